@@ -1,0 +1,12 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+
+export const root = join(import.meta.dirname, '..');
+
+/** @type {Record<string, [string]>} */
+const paths = JSON.parse(readFileSync(join(root, 'tsconfig.json'), 'utf8')).compilerOptions.paths;
+
+/** The package's public names, each with its source file, so that code in this repo imports what users do. */
+export const entryPoints = Object.fromEntries(
+  Object.entries(paths).map(([name, [file]]) => [name, join(root, file)]),
+);

@@ -1,0 +1,73 @@
+import { randomBytes } from 'node:crypto';
+import pg from 'pg';
+import { describe, inject, onTestFinished } from 'vitest';
+import type { EmbeddedDatabase } from '../../lib/store/embedded-database.js';
+
+const serverUrl = inject('serverUrl');
+
+/** False when the run has only the embedded database. */
+export const hasServer: boolean = serverUrl !== undefined;
+
+/** `describe` for suites that need several connections at once. Without a server they are left out, and named. */
+export const describeOnServer = describe.runIf(hasServer);
+
+export interface TestDatabase {
+  /** For the module's `database` option. */
+  database: string | EmbeddedDatabase;
+  /** The server's address. Empty without one, so use it in `describeOnServer` only. */
+  url: string;
+  /** For a pool or client of the test's own, with or without a server. */
+  poolConfig: pg.PoolConfig;
+  /** An empty schema that no other test uses. */
+  schema: string;
+  /** Runs SQL in a transaction of its own, with the schema on the search path. */
+  query: <Row extends pg.QueryResultRow = any>(text: string, values?: unknown[]) => Promise<Row[]>;
+  /** Drops the schema. A test need not call this; a `beforeAll` hook must, and passes `{ shared: true }`. */
+  dispose: () => Promise<void>;
+}
+
+let embeddedDatabase: Promise<EmbeddedDatabase> | undefined;
+
+/** One for the whole test file, since it takes seconds to start. */
+function sharedEmbedded(): Promise<EmbeddedDatabase> {
+  return (embeddedDatabase ??= import('nestjs-cyclone/embedded').then(({ embedded }) => embedded()));
+}
+
+/** Gives a test a schema of its own, which is dropped after whatever the test sets up later is cleaned up. */
+export async function testDatabase({ shared = false } = {}): Promise<TestDatabase> {
+  const database = serverUrl ?? (await sharedEmbedded());
+  const poolConfig = typeof database === 'string' ? { connectionString: database } : database.poolConfig;
+  const schema = `test_${randomBytes(8).toString('hex')}`;
+  const pool = new pg.Pool({ ...poolConfig, max: 4 });
+  // Tests end connections on purpose. A query on one still rejects.
+  const ignore = () => {};
+  pool.on('error', ignore).on('connect', (client) => client.on('error', ignore));
+
+  async function query<Row extends pg.QueryResultRow>(text: string, values?: unknown[]): Promise<Row[]> {
+    const client = await pool.connect();
+    try {
+      await client.query(`BEGIN; SET LOCAL search_path = ${schema}`);
+      const results = await client.query<Row>(text, values);
+      await client.query('COMMIT');
+      client.release();
+      return [results].flat().at(-1)!.rows;
+    } catch (error) {
+      client.release(true);
+      throw error;
+    }
+  }
+
+  let disposal: Promise<void> | undefined;
+  async function drop() {
+    try {
+      await query(`DROP SCHEMA IF EXISTS ${schema} CASCADE`);
+    } finally {
+      await pool.end();
+    }
+  }
+  const dispose = () => (disposal ??= drop());
+
+  if (!shared) onTestFinished(dispose);
+  await query(`CREATE SCHEMA ${schema}`);
+  return { database, url: serverUrl ?? '', poolConfig, schema, query, dispose };
+}
