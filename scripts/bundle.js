@@ -19,7 +19,7 @@ export async function bundle(file) {
     input,
     platform: 'node',
     tsconfig: join(root, 'tsconfig.json'),
-    transform: { target: 'node20', decorator: { legacy: true, emitDecoratorMetadata: true } },
+    transform: { target: 'node20' },
     plugins: [{ name: 'run-from-source', resolveId, transform: keepLocation }],
   });
   const { output } = await build.generate({ codeSplitting: false, keepNames: true });
