@@ -24,3 +24,8 @@ export interface EmbeddedDatabase {
 export function isEmbedded(value: unknown): value is EmbeddedDatabase {
   return typeof value === 'object' && value !== null && EMBEDDED in value;
 }
+
+/** The embedded database that a pool configuration, or a copy of it, connects to. Its stream factory says. */
+export function embeddedBehind(config: PoolConfig | undefined): EmbeddedDatabase | undefined {
+  return (config?.stream as { [EMBEDDED]?: EmbeddedDatabase } | undefined)?.[EMBEDDED];
+}
