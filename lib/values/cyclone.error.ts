@@ -1,14 +1,11 @@
-const BRAND = Symbol.for("nestjs-cyclone.error");
+const BRAND = Symbol.for('nestjs-cyclone.error');
 
 function ownBrand(prototype: object): unknown {
   return Object.getOwnPropertyDescriptor(prototype, BRAND)?.value;
 }
 
 /** Marks one of Cyclone's own error classes, so that its twin in the other build recognises it. */
-export function brand(
-  errorClass: { readonly prototype: Error },
-  name: string,
-): void {
+export function brand(errorClass: { readonly prototype: Error }, name: string): void {
   Object.defineProperty(errorClass.prototype, BRAND, { value: name });
 }
 
@@ -20,7 +17,7 @@ export function brand(
  */
 export class CycloneError extends Error {
   static {
-    brand(this, "CycloneError");
+    brand(this, 'CycloneError');
   }
 
   readonly code: string;
@@ -35,11 +32,10 @@ export class CycloneError extends Error {
   static override [Symbol.hasInstance](value: unknown): boolean {
     const wanted = ownBrand(this.prototype);
     let link = value;
-    while (typeof link === "object" && link !== null) {
+    while (typeof link === 'object' && link !== null) {
       link = Object.getPrototypeOf(link);
       if (link === this.prototype) return true;
-      if (wanted !== undefined && link && ownBrand(link) === wanted)
-        return true;
+      if (wanted !== undefined && link && ownBrand(link) === wanted) return true;
     }
     return false;
   }

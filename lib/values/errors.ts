@@ -1,46 +1,46 @@
-import type { StandardSchemaV1 } from "@standard-schema/spec";
-import { brand, CycloneError } from "./cyclone.error.js";
-import type { StoredError } from "./stored-error.js";
+import type { StandardSchemaV1 } from '@standard-schema/spec';
+import { brand, CycloneError } from './cyclone.error.js';
+import type { StoredError } from './stored-error.js';
 
 export { CycloneError };
 
 /** The module's options, or the set of providers, cannot work. */
 export class ConfigurationError extends CycloneError {
   static {
-    brand(this, "ConfigurationError");
+    brand(this, 'ConfigurationError');
   }
 
   constructor(message: string, options?: ErrorOptions) {
-    super("CONFIGURATION", message, options);
+    super('CONFIGURATION', message, options);
   }
 }
 
 /** A step, workflow or schedule is declared wrongly. */
 export class DefinitionError extends CycloneError {
   static {
-    brand(this, "DefinitionError");
+    brand(this, 'DefinitionError');
   }
 
   constructor(message: string, options?: ErrorOptions) {
-    super("DEFINITION", message, options);
+    super('DEFINITION', message, options);
   }
 }
 
 /** A call was given a value that it cannot use. */
 export class InvalidArgumentError extends CycloneError {
   static {
-    brand(this, "InvalidArgumentError");
+    brand(this, 'InvalidArgumentError');
   }
 
   constructor(message: string, options?: ErrorOptions) {
-    super("INVALID_ARGUMENT", message, options);
+    super('INVALID_ARGUMENT', message, options);
   }
 }
 
 /** A value cannot be stored as it is. `path` is like `items[0].price`, and empty for the whole value. */
 export class PayloadError extends CycloneError {
   static {
-    brand(this, "PayloadError");
+    brand(this, 'PayloadError');
   }
 
   constructor(
@@ -48,17 +48,17 @@ export class PayloadError extends CycloneError {
     readonly path: string,
     options?: ErrorOptions,
   ) {
-    super("PAYLOAD", message, options);
+    super('PAYLOAD', message, options);
   }
 }
 
 /** A value failed its schema. `path` is that of the first issue. */
 export class ValidationError extends PayloadError {
   static {
-    brand(this, "ValidationError");
+    brand(this, 'ValidationError');
   }
 
-  override readonly code: string = "VALIDATION";
+  override readonly code: string = 'VALIDATION';
 
   constructor(
     message: string,
@@ -72,23 +72,23 @@ export class ValidationError extends PayloadError {
 /** One of the stated limits was passed. A payload's size and nesting throw `PayloadError`. */
 export class LimitExceededError extends CycloneError {
   static {
-    brand(this, "LimitExceededError");
+    brand(this, 'LimitExceededError');
   }
 
   constructor(message: string, options?: ErrorOptions) {
-    super("LIMIT_EXCEEDED", message, options);
+    super('LIMIT_EXCEEDED', message, options);
   }
 }
 
 /** No handler or declaration is known for a kind. */
 export class UnknownKindError extends CycloneError {
   static {
-    brand(this, "UnknownKindError");
+    brand(this, 'UnknownKindError');
   }
 
   constructor(readonly kind: string) {
     super(
-      "UNKNOWN_KIND",
+      'UNKNOWN_KIND',
       `No step of kind "${kind}" is known. Check the name and its version, start a worker that serves it, or list it under "declare".`,
     );
   }
@@ -97,12 +97,12 @@ export class UnknownKindError extends CycloneError {
 /** No workflow is registered under a name. */
 export class UnknownWorkflowError extends CycloneError {
   static {
-    brand(this, "UnknownWorkflowError");
+    brand(this, 'UnknownWorkflowError');
   }
 
   constructor(readonly workflow: string) {
     super(
-      "UNKNOWN_WORKFLOW",
+      'UNKNOWN_WORKFLOW',
       `No workflow named "${workflow}" is registered. Add its class to a module's providers, or pass it to CycloneModule.forFeature.`,
     );
   }
@@ -111,13 +111,13 @@ export class UnknownWorkflowError extends CycloneError {
 /** New work needs a kind that has been retired. */
 export class KindRetiredError extends CycloneError {
   static {
-    brand(this, "KindRetiredError");
+    brand(this, 'KindRetiredError');
   }
 
   constructor(readonly kinds: readonly string[]) {
     super(
-      "KIND_RETIRED",
-      `Retired kinds take no new work: ${kinds.join(", ")}. Use a current version, or undo the retirement.`,
+      'KIND_RETIRED',
+      `Retired kinds take no new work: ${kinds.join(', ')}. Use a current version, or undo the retirement.`,
     );
   }
 }
@@ -125,23 +125,23 @@ export class KindRetiredError extends CycloneError {
 /** An app that has no handlers was asked to work. */
 export class ProducerOnlyError extends CycloneError {
   static {
-    brand(this, "ProducerOnlyError");
+    brand(this, 'ProducerOnlyError');
   }
 
   constructor(message: string, options?: ErrorOptions) {
-    super("PRODUCER_ONLY", message, options);
+    super('PRODUCER_ONLY', message, options);
   }
 }
 
 /** No run has this id. */
 export class RunNotFoundError extends CycloneError {
   static {
-    brand(this, "RunNotFoundError");
+    brand(this, 'RunNotFoundError');
   }
 
   constructor(readonly runId: string) {
     super(
-      "RUN_NOT_FOUND",
+      'RUN_NOT_FOUND',
       `Run ${runId} was not found. Check the id; the run may have been purged, or its transaction may not have committed.`,
     );
   }
@@ -150,7 +150,7 @@ export class RunNotFoundError extends CycloneError {
 /** The awaited run failed. `failure` is what its step threw. */
 export class RunFailedError extends CycloneError {
   static {
-    brand(this, "RunFailedError");
+    brand(this, 'RunFailedError');
   }
 
   constructor(
@@ -158,8 +158,8 @@ export class RunFailedError extends CycloneError {
     readonly failure: StoredError & { readonly nodeId?: string },
   ) {
     super(
-      "RUN_FAILED",
-      `Run ${runId} failed${failure.nodeId ? ` at node "${failure.nodeId}"` : ""}: ${failure.message}`,
+      'RUN_FAILED',
+      `Run ${runId} failed${failure.nodeId ? ` at node "${failure.nodeId}"` : ''}: ${failure.message}`,
     );
   }
 }
@@ -167,24 +167,21 @@ export class RunFailedError extends CycloneError {
 /** The awaited run was cancelled. */
 export class RunCancelledError extends CycloneError {
   static {
-    brand(this, "RunCancelledError");
+    brand(this, 'RunCancelledError');
   }
 
   constructor(
     readonly runId: string,
     readonly reason?: string,
   ) {
-    super(
-      "RUN_CANCELLED",
-      `Run ${runId} was cancelled${reason ? `: ${reason}` : "."}`,
-    );
+    super('RUN_CANCELLED', `Run ${runId} was cancelled${reason ? `: ${reason}` : '.'}`);
   }
 }
 
 /** The run completed, but its result node is absent or was skipped. */
 export class NoOutputError extends CycloneError {
   static {
-    brand(this, "NoOutputError");
+    brand(this, 'NoOutputError');
   }
 
   constructor(
@@ -192,7 +189,7 @@ export class NoOutputError extends CycloneError {
     why: string,
   ) {
     super(
-      "NO_OUTPUT",
+      'NO_OUTPUT',
       `Run ${runId} has no result: ${why}. Use finished() to wait for a run without reading a result.`,
     );
   }
@@ -201,7 +198,7 @@ export class NoOutputError extends CycloneError {
 /** The wait for a run ended before the run did. The run goes on. */
 export class ResultTimeoutError extends CycloneError {
   static {
-    brand(this, "ResultTimeoutError");
+    brand(this, 'ResultTimeoutError');
   }
 
   constructor(
@@ -209,7 +206,7 @@ export class ResultTimeoutError extends CycloneError {
     readonly timeout: number,
   ) {
     super(
-      "RESULT_TIMEOUT",
+      'RESULT_TIMEOUT',
       `Run ${runId} did not finish within ${timeout} ms. It goes on: wait again, or cancel it.`,
     );
   }
@@ -218,94 +215,94 @@ export class ResultTimeoutError extends CycloneError {
 /** The run has finished, or waits for no signal of that name. */
 export class SignalRefusedError extends CycloneError {
   static {
-    brand(this, "SignalRefusedError");
+    brand(this, 'SignalRefusedError');
   }
 
   constructor(message: string, options?: ErrorOptions) {
-    super("SIGNAL_REFUSED", message, options);
+    super('SIGNAL_REFUSED', message, options);
   }
 }
 
 /** The run is in no state to be retried. */
 export class RetryRefusedError extends CycloneError {
   static {
-    brand(this, "RetryRefusedError");
+    brand(this, 'RetryRefusedError');
   }
 
   constructor(message: string, options?: ErrorOptions) {
-    super("RETRY_REFUSED", message, options);
+    super('RETRY_REFUSED', message, options);
   }
 }
 
 /** Another run holds a key that this one needs. */
 export class KeyConflictError extends CycloneError {
   static {
-    brand(this, "KeyConflictError");
+    brand(this, 'KeyConflictError');
   }
 
   constructor(message: string, options?: ErrorOptions) {
-    super("KEY_CONFLICT", message, options);
+    super('KEY_CONFLICT', message, options);
   }
 }
 
 /** The given transaction cannot be used. */
 export class TransactionError extends CycloneError {
   static {
-    brand(this, "TransactionError");
+    brand(this, 'TransactionError');
   }
 
   constructor(message: string, options?: ErrorOptions) {
-    super("TRANSACTION", message, options);
+    super('TRANSACTION', message, options);
   }
 }
 
 /** The database did not answer. With `outcome` 'unknown', the write may have committed. */
 export class DatabaseUnavailableError extends CycloneError {
   static {
-    brand(this, "DatabaseUnavailableError");
+    brand(this, 'DatabaseUnavailableError');
   }
 
   constructor(
     message: string,
-    readonly outcome: "unknown" | "not-committed",
+    readonly outcome: 'unknown' | 'not-committed',
     options?: ErrorOptions,
   ) {
-    super("DATABASE_UNAVAILABLE", message, options);
+    super('DATABASE_UNAVAILABLE', message, options);
   }
 }
 
 /** The database's schema does not fit this build. */
 export class SchemaVersionError extends CycloneError {
   static {
-    brand(this, "SchemaVersionError");
+    brand(this, 'SchemaVersionError');
   }
 
   constructor(message: string, options?: ErrorOptions) {
-    super("SCHEMA_VERSION", message, options);
+    super('SCHEMA_VERSION', message, options);
   }
 }
 
 /** The work needs an engine feature that this build or database lacks. */
 export class FeatureUnsupportedError extends CycloneError {
   static {
-    brand(this, "FeatureUnsupportedError");
+    brand(this, 'FeatureUnsupportedError');
   }
 
   constructor(message: string, options?: ErrorOptions) {
-    super("FEATURE_UNSUPPORTED", message, options);
+    super('FEATURE_UNSUPPORTED', message, options);
   }
 }
 
 /** The client was used after its app shut down. */
 export class ClientClosedError extends CycloneError {
   static {
-    brand(this, "ClientClosedError");
+    brand(this, 'ClientClosedError');
   }
 
   constructor() {
     super(
-      "CLIENT_CLOSED",
-      "The Cyclone client is closed because its app has shut down. Make this call before onApplicationShutdown.",
+      'CLIENT_CLOSED',
+      'The Cyclone client is closed because its app has shut down. Make this call before onApplicationShutdown.',
     );
   }
 }
@@ -313,12 +310,12 @@ export class ClientClosedError extends CycloneError {
 /** An attempt ran past its timeout. */
 export class StepTimeoutError extends CycloneError {
   static {
-    brand(this, "StepTimeoutError");
+    brand(this, 'StepTimeoutError');
   }
 
   constructor(readonly timeout: number) {
     super(
-      "STEP_TIMEOUT",
+      'STEP_TIMEOUT',
       `The attempt timed out after ${timeout} ms. Raise the step's "timeout" if it needs longer.`,
     );
   }
@@ -327,14 +324,11 @@ export class StepTimeoutError extends CycloneError {
 /** The reason on `ctx.signal` when an attempt must stop early. */
 export class StepAbortedError extends CycloneError {
   static {
-    brand(this, "StepAbortedError");
+    brand(this, 'StepAbortedError');
   }
 
-  constructor(readonly reason: "cancelled" | "shutdown" | "lease-lost") {
-    super(
-      "STEP_ABORTED",
-      `The attempt was aborted (${reason}). Stop its work and return.`,
-    );
+  constructor(readonly reason: 'cancelled' | 'shutdown' | 'lease-lost') {
+    super('STEP_ABORTED', `The attempt was aborted (${reason}). Stop its work and return.`);
   }
 }
 
@@ -346,13 +340,10 @@ export class StepAbortedError extends CycloneError {
  */
 export class NonRetryableError extends CycloneError {
   static {
-    brand(this, "NonRetryableError");
+    brand(this, 'NonRetryableError');
   }
 
-  constructor(
-    message: string = "The step failed and must not be retried.",
-    options?: ErrorOptions,
-  ) {
-    super("NON_RETRYABLE", message, options);
+  constructor(message: string = 'The step failed and must not be retried.', options?: ErrorOptions) {
+    super('NON_RETRYABLE', message, options);
   }
 }

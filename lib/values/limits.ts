@@ -1,5 +1,5 @@
-import { InvalidArgumentError, LimitExceededError } from "./errors.js";
-import { isStorableText, show } from "./text.js";
+import { InvalidArgumentError, LimitExceededError } from './errors.js';
+import { isStorableText, show } from './text.js';
 
 export const LIMITS = {
   payloadBytes: 16 * 1024 * 1024,
@@ -22,9 +22,7 @@ export function checkName(value: unknown, label: string): string {
     );
   }
   if (CONTROL_CHARACTER.test(name)) {
-    throw new InvalidArgumentError(
-      `${label} holds a control character, such as a line break. Remove it.`,
-    );
+    throw new InvalidArgumentError(`${label} holds a control character, such as a line break. Remove it.`);
   }
   return name;
 }
@@ -42,68 +40,44 @@ export function checkKey(value: unknown, label: string): string {
 }
 
 export function checkPriority(value: unknown): number {
-  return checkCount(value, "priority", -MAX_INT32 - 1);
+  return checkCount(value, 'priority', -MAX_INT32 - 1);
 }
 
 /** Checks a whole number that an `integer` column can hold. */
-export function checkCount(
-  value: unknown,
-  label: string,
-  min: number = 1,
-): number {
-  if (
-    typeof value === "number" &&
-    Number.isInteger(value) &&
-    value >= min &&
-    value <= MAX_INT32
-  )
-    return value;
+export function checkCount(value: unknown, label: string, min: number = 1): number {
+  if (typeof value === 'number' && Number.isInteger(value) && value >= min && value <= MAX_INT32) {
+    return value === 0 ? 0 : value; // never -0, which hashes differently
+  }
   throw new InvalidArgumentError(
     `${label} must be a whole number from ${min} to ${MAX_INT32}, but is ${show(value)}.`,
   );
 }
 
-export function checkChoice<const T>(
-  value: unknown,
-  choices: readonly T[],
-  label: string,
-): T {
+export function checkChoice<const T>(value: unknown, choices: readonly T[], label: string): T {
   const choice = choices.find((candidate) => candidate === value);
   if (choice !== undefined) return choice;
   throw new InvalidArgumentError(
-    `${label} must be one of ${choices.map(show).join(", ")}, but is ${show(value)}.`,
+    `${label} must be one of ${choices.map(show).join(', ')}, but is ${show(value)}.`,
   );
 }
 
 /** Refuses a misspelt option, which would otherwise be ignored in silence. */
-export function checkOptions(
-  options: object,
-  known: readonly string[],
-  label: string,
-): void {
-  if (
-    typeof options !== "object" ||
-    options === null ||
-    Array.isArray(options)
-  ) {
-    throw new InvalidArgumentError(
-      `${label}: expected an object of options, but got ${show(options)}.`,
-    );
+export function checkOptions(options: object, known: readonly string[], label: string): void {
+  if (typeof options !== 'object' || options === null || Array.isArray(options)) {
+    throw new InvalidArgumentError(`${label}: expected an object of options, but got ${show(options)}.`);
   }
   for (const key of Object.keys(options)) {
     if (!known.includes(key)) {
       throw new InvalidArgumentError(
-        `${label}: unknown option ${show(key)}. The options are ${known.join(", ")}.`,
+        `${label}: unknown option ${show(key)}. The options are ${known.join(', ')}.`,
       );
     }
   }
 }
 
 function checkText(value: unknown, label: string): string {
-  if (typeof value !== "string" || value === "") {
-    throw new InvalidArgumentError(
-      `${label} must be a non-empty string, but is ${show(value)}.`,
-    );
+  if (typeof value !== 'string' || value === '') {
+    throw new InvalidArgumentError(`${label} must be a non-empty string, but is ${show(value)}.`);
   }
   if (!isStorableText(value)) {
     throw new InvalidArgumentError(

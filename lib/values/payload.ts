@@ -1,7 +1,7 @@
-import { LIMITS } from "./limits.js";
-import { isPlainKey, revive, TAG } from "./payload-tags.js";
-import { PayloadWriter, tooLarge } from "./payload-writer.js";
-import { isStorableText } from "./text.js";
+import { LIMITS } from './limits.js';
+import { isPlainKey, revive, TAG } from './payload-tags.js';
+import { PayloadWriter, tooLarge } from './payload-writer.js';
+import { isStorableText } from './text.js';
 
 /** An encoded value: JSON text that jsonb accepts. */
 export type Json = string;
@@ -9,8 +9,7 @@ export type Json = string;
 /** What a `T` arrives as once stored: a class instance is its data, without its methods. */
 export type Stored<T> = unknown extends T
   ? T
-  : T extends
-        string | number | boolean | bigint | null | undefined | void | Date
+  : T extends string | number | boolean | bigint | null | undefined | void | Date
     ? T
     : T extends readonly (infer Item)[]
       ? Item[] extends T
@@ -19,9 +18,7 @@ export type Stored<T> = unknown extends T
           : readonly Stored<Item>[]
         : { [K in keyof T]: Stored<T[K]> }
       : {
-          [K in keyof T as IsMethod<T[K]> extends true ? never : K]: Stored<
-            T[K]
-          >;
+          [K in keyof T as IsMethod<T[K]> extends true ? never : K]: Stored<T[K]>;
         };
 
 type IsMethod<T> = 0 extends 1 & T
@@ -42,18 +39,15 @@ const NOT_PLAIN = -1;
 /** Encodes a value so that `decode` gives an equal one, or throws a `PayloadError` that names the path. */
 export function encode(
   value: unknown,
-  label: string = "payload",
+  label: string = 'payload',
   maxBytes: number = LIMITS.payloadBytes,
 ): Json {
   if (value === undefined) return NOTHING;
   const json =
     spendOnPlain(value, 0, maxBytes) >= 0
       ? JSON.stringify(value)
-      : new PayloadWriter(label, maxBytes, "given").write(value);
-  if (
-    json.length * MAX_BYTES_PER_CODE_UNIT > maxBytes &&
-    Buffer.byteLength(json) > maxBytes
-  ) {
+      : new PayloadWriter(label, maxBytes, 'given').write(value);
+  if (json.length * MAX_BYTES_PER_CODE_UNIT > maxBytes && Buffer.byteLength(json) > maxBytes) {
     throw tooLarge(label, maxBytes);
   }
   return json;
@@ -66,7 +60,7 @@ export function decode(json: Json): unknown {
 
 /** The same text for equal values, whatever the order of their keys. For hashes. */
 export function canonical(value: unknown): string {
-  return new PayloadWriter("value", Infinity, "sorted").write(value);
+  return new PayloadWriter('value', Infinity, 'sorted').write(value);
 }
 
 /**
@@ -74,17 +68,14 @@ export function canonical(value: unknown): string {
  * exactly. Every payload passes here, so it allocates nothing and leaves explanations to the writer.
  */
 function spendOnPlain(value: unknown, depth: number, budget: number): number {
-  if (typeof value === "string")
-    return isStorableText(value) ? budget - value.length - 1 : NOT_PLAIN;
-  if (typeof value === "number")
-    return Number.isFinite(value) && !Object.is(value, -0)
-      ? budget - 1
-      : NOT_PLAIN;
-  if (typeof value === "boolean" || value === null) return budget - 1;
-  if (typeof value !== "object" || depth >= LIMITS.nesting) return NOT_PLAIN;
+  if (typeof value === 'string') return isStorableText(value) ? budget - value.length - 1 : NOT_PLAIN;
+  if (typeof value === 'number')
+    return Number.isFinite(value) && !Object.is(value, -0) ? budget - 1 : NOT_PLAIN;
+  if (typeof value === 'boolean' || value === null) return budget - 1;
+  if (typeof value !== 'object' || depth >= LIMITS.nesting) return NOT_PLAIN;
 
   const fields = value as Record<string, unknown>;
-  if (typeof fields["toJSON"] === "function") return NOT_PLAIN;
+  if (typeof fields['toJSON'] === 'function') return NOT_PLAIN;
   let left = budget - 1;
   if (Array.isArray(value)) {
     for (let index = 0; index < value.length && left >= 0; index++)
@@ -104,9 +95,5 @@ function spendOnPlain(value: unknown, depth: number, budget: number): number {
 /** True of object literals from any realm. */
 function isPlainObject(value: object): boolean {
   const prototype: unknown = Object.getPrototypeOf(value);
-  return (
-    prototype === Object.prototype ||
-    prototype === null ||
-    Object.getPrototypeOf(prototype) === null
-  );
+  return prototype === Object.prototype || prototype === null || Object.getPrototypeOf(prototype) === null;
 }

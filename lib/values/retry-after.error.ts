@@ -1,5 +1,5 @@
-import { brand, CycloneError } from "./cyclone.error.js";
-import { type Duration, toMilliseconds } from "./duration.js";
+import { brand, CycloneError } from './cyclone.error.js';
+import { type Duration, toMilliseconds } from './duration.js';
 
 /**
  * Throw it from a handler to fail the attempt and choose the delay before the next.
@@ -9,7 +9,7 @@ import { type Duration, toMilliseconds } from "./duration.js";
  */
 export class RetryAfterError extends CycloneError {
   static {
-    brand(this, "RetryAfterError");
+    brand(this, 'RetryAfterError');
   }
 
   /** In milliseconds. */
@@ -17,11 +17,7 @@ export class RetryAfterError extends CycloneError {
 
   constructor(duration: Duration, message?: string, options?: ErrorOptions) {
     const delay = toMilliseconds(duration, "RetryAfterError's delay");
-    super(
-      "RETRY_AFTER",
-      message ?? `The step asked to be retried after ${delay} ms.`,
-      options,
-    );
+    super('RETRY_AFTER', message ?? `The step asked to be retried after ${delay} ms.`, options);
     this.delay = delay;
   }
 }

@@ -1,5 +1,5 @@
-import { inspect, types } from "node:util";
-import { toStorableText } from "./text.js";
+import { inspect, types } from 'node:util';
+import { toStorableText } from './text.js';
 
 /** What is kept of a thrown value. */
 export interface StoredError {
@@ -20,14 +20,13 @@ export function toStoredError(thrown: unknown): StoredError {
 
 function describe(thrown: unknown, effects: readonly unknown[]): StoredError {
   const chain = [...effects, thrown];
-  const code = textOf(read(thrown, "code"), MAX_LENGTH.name);
-  const stack = textOf(read(thrown, "stack"), MAX_LENGTH.stack);
+  const code = textOf(read(thrown, 'code'), MAX_LENGTH.name);
+  const stack = textOf(read(thrown, 'stack'), MAX_LENGTH.stack);
   // An AggregateError, such as a refused connection's, says what happened only in its members.
-  const cause = read(thrown, "cause") ?? read(read(thrown, "errors"), "0");
-  const followsCause =
-    cause !== undefined && chain.length < MAX_CHAIN && !chain.includes(cause);
+  const cause = read(thrown, 'cause') ?? read(read(thrown, 'errors'), '0');
+  const followsCause = cause !== undefined && chain.length < MAX_CHAIN && !chain.includes(cause);
   return {
-    name: textOf(read(thrown, "name"), MAX_LENGTH.name) ?? "Error",
+    name: textOf(read(thrown, 'name'), MAX_LENGTH.name) ?? 'Error',
     message: toStorableText(messageOf(thrown), MAX_LENGTH.message),
     ...(code !== undefined && { code }),
     ...(stack !== undefined && { stack }),
@@ -36,9 +35,9 @@ function describe(thrown: unknown, effects: readonly unknown[]): StoredError {
 }
 
 function messageOf(thrown: unknown): string {
-  if (typeof thrown === "string") return thrown;
-  const message = read(thrown, "message");
-  if (typeof message === "string") return message;
+  if (typeof thrown === 'string') return thrown;
+  const message = read(thrown, 'message');
+  if (typeof message === 'string') return message;
   try {
     // Shallow, because a thrown response holds its request's headers further down.
     return inspect(types.isNativeError(thrown) ? message : thrown, {
@@ -48,13 +47,13 @@ function messageOf(thrown: unknown): string {
       maxStringLength: 200,
     });
   } catch {
-    return "A value was thrown that cannot be described.";
+    return 'A value was thrown that cannot be described.';
   }
 }
 
 /** A getter or a proxy may throw. */
 function read(holder: unknown, key: string): unknown {
-  if (typeof holder !== "object" || holder === null) return undefined;
+  if (typeof holder !== 'object' || holder === null) return undefined;
   try {
     return Reflect.get(holder, key);
   } catch {
@@ -63,6 +62,6 @@ function read(holder: unknown, key: string): unknown {
 }
 
 function textOf(value: unknown, maxLength: number): string | undefined {
-  if (typeof value !== "string" && typeof value !== "number") return undefined;
+  if (typeof value !== 'string' && typeof value !== 'number') return undefined;
   return toStorableText(String(value), maxLength);
 }

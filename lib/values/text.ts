@@ -5,37 +5,30 @@ const IDENTIFIER = /^[A-Za-z_$][\w$]*$/;
 
 /** PostgreSQL holds neither NUL nor half of a surrogate pair, in text or in jsonb. */
 export function isStorableText(text: string): boolean {
-  return text.isWellFormed() && !text.includes("\0");
+  return text.isWellFormed() && !text.includes('\0');
 }
 
 /** Cuts text to a length and replaces what PostgreSQL cannot hold. For messages, never for data. */
 export function toStorableText(text: string, maxLength: number): string {
-  const cut =
-    text.length > maxLength ? `${text.slice(0, maxLength - 1)}…` : text;
-  return cut.toWellFormed().replaceAll("\0", "\uFFFD");
+  const cut = text.length > maxLength ? `${text.slice(0, maxLength - 1)}…` : text;
+  return cut.toWellFormed().replaceAll('\0', '\uFFFD');
 }
 
 /** Names a wrong argument in a message, briefly and without the contents of objects. */
 export function show(value: unknown): string {
-  if (typeof value === "string")
-    return JSON.stringify(toStorableText(value, SHOWN_LENGTH));
-  if (typeof value === "function")
-    return value.name ? `the function ${value.name}` : "a function";
-  if (typeof value === "bigint") return `${value}n`;
-  if (typeof value !== "object" || value === null) return String(value);
-  return Array.isArray(value) ? "an array" : "an object";
+  if (typeof value === 'string') return JSON.stringify(toStorableText(value, SHOWN_LENGTH));
+  if (typeof value === 'function') return value.name ? `the function ${value.name}` : 'a function';
+  if (typeof value === 'bigint') return `${value}n`;
+  if (typeof value !== 'object' || value === null) return String(value);
+  return Array.isArray(value) ? 'an array' : 'an object';
 }
 
 /** Writes a path as in source: `items[0].price`. */
 export function formatPath(keys: readonly PropertyKey[]): string {
   const parts = keys.map((key, index) => {
-    if (
-      typeof key !== "string" ||
-      key.length > SHOWN_LENGTH ||
-      !IDENTIFIER.test(key)
-    )
+    if (typeof key !== 'string' || key.length > SHOWN_LENGTH || !IDENTIFIER.test(key))
       return `[${show(key)}]`;
     return index === 0 ? key : `.${key}`;
   });
-  return parts.join("");
+  return parts.join('');
 }
