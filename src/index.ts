@@ -1,0 +1,47 @@
+export { Step, type StepDecorator, type StepHandler } from './decorators/step.decorator.js';
+export { Workflow } from './decorators/workflow.decorator.js';
+export { CycloneEvents } from './events/cyclone-events.js';
+export type {
+  ContextPropagation,
+  CycloneAsyncOptions,
+  CycloneOptions,
+  CycloneOptionsFactory,
+} from './module/cyclone-options.js';
+export { CycloneModule } from './module/cyclone.module.js';
+export { STEP_CONTEXT } from './module/tokens.js';
+
+export type { Compensation } from '../lib/graph/node-options.js';
+export { fromAll, join, oneOf, type NodeRef, type Ref } from '../lib/graph/reference.js';
+export type { StepContext, StepLogger } from '../lib/graph/step-context.js';
+export {
+  defineStep,
+  stepOf,
+  type ConcurrencyOptions,
+  type InputOf,
+  type OutputOf,
+  type RateLimitOptions,
+  type RetryOptions,
+  type ScheduleOptions,
+  type StepDeclaration,
+  type StepOptions,
+  type StepTarget,
+} from '../lib/graph/step.js';
+export {
+  defineWorkflow,
+  type WorkflowBuilder,
+  type WorkflowDeclaration,
+  type WorkflowInput,
+  type WorkflowOptions,
+  type WorkflowResult,
+  type WorkflowTarget,
+} from '../lib/graph/workflow.js';
+
+export { CycloneClient } from '../lib/client/cyclone-client.js';
+export type { LifecycleEvent } from '../lib/events.js';
+export type { Propagator, WorkerOptions } from '../lib/options.js';
+
+export type { Duration } from '../lib/values/duration.js';
+export * from '../lib/values/errors.js';
+export type { Stored } from '../lib/values/payload.js';
+export { RetryAfterError } from '../lib/values/retry-after.error.js';
+export type { StoredError } from '../lib/values/stored-error.js';

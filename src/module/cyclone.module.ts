@@ -1,0 +1,124 @@
+import {
+  Inject,
+  Module,
+  type DynamicModule,
+  type FactoryProvider,
+  type OnApplicationShutdown,
+  type OnModuleInit,
+  type Provider,
+  type Type,
+} from '@nestjs/common';
+import { ModulesContainer } from '@nestjs/core';
+import { CycloneClient } from '../../lib/client/cyclone-client.js';
+import type { Engine } from '../../lib/engine.js';
+import { CycloneEvents } from '../events/cyclone-events.js';
+import { aliasesOf, announceClass } from './class-aliases.js';
+import type { CycloneAsyncOptions, CycloneOptions, CycloneOptionsFactory } from './cyclone-options.js';
+import type { FeatureWorkflow } from './explorer.js';
+import { CycloneLifecycleModule } from './lifecycle.module.js';
+import { setHookDistance } from './providers.js';
+import { Runtime } from './runtime.js';
+import { ENGINE, ENGINE_OVERRIDE, FEATURE_WORKFLOWS, MODULE_OPTIONS, RUNTIME } from './tokens.js';
+
+const INJECTABLE_CLASSES: Type[] = [CycloneClient, CycloneEvents];
+INJECTABLE_CLASSES.forEach(announceClass);
+
+const ENGINE_PROVIDERS: FactoryProvider[] = [
+  {
+    provide: RUNTIME,
+    inject: [MODULE_OPTIONS, ModulesContainer, { token: ENGINE_OVERRIDE, optional: true }],
+    useFactory: (...args: Parameters<typeof Runtime.open>) => Runtime.open(...args),
+  },
+  { provide: ENGINE, inject: [RUNTIME], useFactory: (runtime: Runtime) => runtime.engine },
+  { provide: CycloneClient, inject: [ENGINE], useFactory: (engine: Engine) => engine.client },
+  {
+    provide: CycloneEvents,
+    inject: [ENGINE],
+    useFactory: (engine: Engine) => new CycloneEvents(engine.events),
+  },
+];
+
+@Module({})
+class CycloneFeatureModule {}
+
+/**
+ * Runs the app's `@Step` handlers and `@Workflow` classes, and provides `CycloneClient` and
+ * `CycloneEvents` to every module.
+ *
+ * @example
+ * @Module({ imports: [CycloneModule.forRoot({ database: process.env.DATABASE_URL })] })
+ * export class AppModule {}
+ */
+@Module({})
+export class CycloneModule implements OnModuleInit, OnApplicationShutdown {
+  /** Import it once, in the root module. */
+  static forRoot(options: CycloneOptions = {}): DynamicModule {
+    return rootModule([{ provide: MODULE_OPTIONS, useValue: options }]);
+  }
+
+  /** `forRoot`, with options that come from other providers. */
+  static forRootAsync(options: CycloneAsyncOptions): DynamicModule {
+    return rootModule(optionsProviders(options), options.imports);
+  }
+
+  /**
+   * Registers workflows made by `defineWorkflow`. A `@Workflow` class needs only to be a provider.
+   *
+   * @example
+   * @Module({ imports: [CycloneModule.forFeature({ workflows: [checkout] })] })
+   * export class OrdersModule {}
+   */
+  static forFeature({ workflows }: { workflows: readonly FeatureWorkflow[] }): DynamicModule {
+    const classes = workflows.filter((workflow) => typeof workflow === 'function');
+    const values = workflows.filter((workflow) => typeof workflow !== 'function');
+    return {
+      module: CycloneFeatureModule,
+      providers: [...classes, { provide: FEATURE_WORKFLOWS, useValue: values }],
+    };
+  }
+
+  constructor(
+    @Inject(RUNTIME) private readonly runtime: Runtime,
+    @Inject(ModulesContainer) modules: ModulesContainer,
+  ) {
+    // Ahead of other global modules too: the registry fills first, and the client closes last.
+    setHookDistance(modules, CycloneModule, Infinity);
+  }
+
+  onModuleInit(): Promise<void> {
+    return this.runtime.register();
+  }
+
+  onApplicationShutdown(): Promise<void> {
+    return this.runtime.close();
+  }
+}
+
+function rootModule(options: Provider[], imports: DynamicModule['imports'] = []): DynamicModule {
+  const exported = (): Provider[] => [...ENGINE_PROVIDERS, ...INJECTABLE_CLASSES.flatMap(aliasesOf)];
+  return {
+    module: CycloneModule,
+    global: true,
+    imports: [...imports, CycloneLifecycleModule],
+    // Nest reads these when it makes the app, by which time the other build may have been loaded too.
+    get providers() {
+      return [...options, ...exported()];
+    },
+    get exports() {
+      return exported();
+    },
+  };
+}
+
+function optionsProviders(options: CycloneAsyncOptions): Provider[] {
+  if ('useFactory' in options) {
+    const useFactory = options.useFactory as FactoryProvider['useFactory'];
+    return [{ provide: MODULE_OPTIONS, inject: options.inject, useFactory }];
+  }
+  const fromFactory: Provider = {
+    provide: MODULE_OPTIONS,
+    inject: ['useClass' in options ? options.useClass : options.useExisting],
+    useFactory: (factory: CycloneOptionsFactory) => factory.createCycloneOptions(),
+  };
+  return 'useClass' in options ? [options.useClass, fromFactory] : [fromFactory];
+}
