@@ -1,0 +1,122 @@
+import 'reflect-metadata';
+import { Injectable, Module } from '@nestjs/common';
+import { NestFactory } from '@nestjs/core';
+import {
+  CycloneClient,
+  CycloneModule,
+  defineStep,
+  defineWorkflow,
+  Step,
+  type StepContext,
+  type StepOptions,
+  type WorkflowBuilder,
+} from 'nestjs-cyclone';
+import { APP_WRITE, countRows, hasRows, type OpenEngine, type Setup } from '../engine.js';
+import { jobSchema, KEY_LIMIT, kindCount, layersOf, range, routeOf, type Job, type Work } from '../work.js';
+
+type RunInput = Job & { items: Job[] };
+
+/** Cyclone as an app would use it, on default settings. Only the worker's start is put off, to fill a queue. */
+const open: OpenEngine = async (setup) => {
+  const { url, work, sql } = setup;
+  const kinds = range(kindCount(work)).map((n) => routeOf(work, n).kind);
+  const providers = await Promise.all(kinds.map((kind, n) => handlerFor(kind, n, setup)));
+  const workflow =
+    work.graph && defineWorkflow('graph', (w: WorkflowBuilder<RunInput>) => draw(w, work.graph!));
+
+  @Module({
+    imports: [
+      CycloneModule.forRoot({
+        database: url,
+        worker: { autoStart: false, ...(work.concurrency && { concurrency: work.concurrency }) },
+      }),
+      ...(workflow ? [CycloneModule.forFeature({ workflows: [workflow] })] : []),
+    ],
+    providers,
+  })
+  class App {}
+
+  const app = await boot(App);
+  const cyclone = app.get(CycloneClient);
+
+  function submit(job: Job) {
+    if (workflow) {
+      const { shape, nodes } = work.graph!;
+      return cyclone.submit(workflow, {
+        ...job,
+        items: shape === 'fan-out' ? range(nodes).map(() => job) : [],
+      });
+    }
+    const kind = kinds[job.n % kinds.length]!;
+    if (work.key === 'sequence') return cyclone.enqueue(kind, job, { sequenceKey: job.key });
+    if (work.key === 'unique') return cyclone.enqueue(kind, job, { uniqueKey: job.key });
+    return cyclone.enqueue(kind, job);
+  }
+
+  return {
+    submit,
+    submitMany: (jobs) =>
+      workflow || work.mixed || work.key
+        ? Promise.all(jobs.map(submit))
+        : cyclone.enqueueMany(kinds[0]!, jobs),
+    submitInTransaction: (job, tx) => cyclone.enqueue(kinds[0]!, job, { tx }),
+    park: (jobs, as) =>
+      as === 'delayed' ? cyclone.enqueueMany(kinds[0]!, jobs, { delay: '1d' }) : produce(url, jobs),
+    startWorker: async () => cyclone.start(),
+    stored: () => countRows(sql, 'cyclone_steps'),
+    busy: () => hasRows(sql, `${workflow ? 'cyclone_runs' : 'cyclone_steps'} WHERE state = 'running'`),
+    stop: () => app.close(),
+  };
+};
+
+export default open;
+
+function boot(module: new () => object) {
+  return NestFactory.createApplicationContext(module, { logger: ['error'], abortOnError: false });
+}
+
+/** Enqueues from an app of its own a kind that no worker serves. */
+async function produce(url: string, jobs: Job[]) {
+  const Unserved = defineStep<Job, void>('unserved');
+
+  @Module({ imports: [CycloneModule.forRoot({ database: url, declare: [Unserved] })] })
+  class Producer {}
+
+  const app = await boot(Producer);
+  await app.get(CycloneClient).enqueueMany(Unserved, jobs);
+  await app.close();
+}
+
+async function handlerFor(kind: string, n: number, { work, handle }: Setup) {
+  const { queue, priority } = routeOf(work, n);
+  const options: StepOptions = {
+    ...(work.mixed && { queue, priority }),
+    ...(work.validated && { input: await jobSchema() }),
+    ...(work.failEvery && { retry: { attempts: 1 } }),
+    ...(work.key === 'limit' && { concurrency: { limit: KEY_LIMIT, key: 'key' } }),
+    ...(work.transactional && { transactional: true }),
+  };
+
+  @Injectable()
+  class Handler {
+    @Step(kind, options)
+    run(job: Job, ctx: StepContext) {
+      return work.transactional ? ctx.manager.query(APP_WRITE, [job.n]).then(() => handle(job)) : handle(job);
+    }
+  }
+  return Handler;
+}
+
+function draw(w: WorkflowBuilder<RunInput>, graph: NonNullable<Work['graph']>) {
+  const Node = defineStep<Job, void>('job0');
+  if (graph.shape === 'fan-out') {
+    const items = w.forEach('items', w.input.get('items'), Node);
+    const job = { n: w.input.get('n'), key: w.input.get('key'), text: w.input.get('text') };
+    w.step('join', Node, job, { after: [items] });
+    return;
+  }
+  let after = [w.step('first', Node, w.input)];
+  for (const [layer, width] of layersOf(graph).slice(1).entries()) {
+    after = range(width).map((n) => w.step(`node-${layer}-${n}`, Node, w.input, { after }));
+  }
+}
