@@ -63,6 +63,7 @@ export class Laboratory {
       adapter: await runnable(`engines/${engine}.ts`),
       workerProgram: await runnable('trial/worker-main.ts'),
     };
+    const profileSql = this.profile && this.server !== undefined;
     const database = `cyclone_bench_${randomBytes(6).toString('hex')}`;
     const sqlUrl = Object.assign(new URL(this.url), { pathname: database }).href;
     await this.admin.query(`CREATE DATABASE ${database}`);
@@ -74,10 +75,10 @@ export class Laboratory {
         size,
         url: detour?.url ?? sqlUrl,
         sqlUrl,
+        profileSql,
         ...programs,
       });
-      if (this.profile && this.server)
-        console.table((await this.admin.query(HEAVIEST_STATEMENTS, [database])).rows);
+      if (profileSql) console.table((await this.admin.query(HEAVIEST_STATEMENTS, [database])).rows);
       return measurement;
     } finally {
       await detour?.dispose();

@@ -8,21 +8,22 @@ import {
   defineWorkflow,
   Step,
   type StepContext,
-  type StepOptions,
   type WorkflowBuilder,
 } from 'nestjs-cyclone';
 import { APP_WRITE, countRows, hasRows, type OpenEngine, type Setup } from '../engine.js';
 import { jobSchema, KEY_LIMIT, kindCount, layersOf, range, routeOf, type Job, type Work } from '../work.js';
 
+type JobStep = Awaited<ReturnType<typeof declareStep>>;
 type RunInput = Job & { items: Job[] };
 
 /** Cyclone as an app would use it, on default settings. Only the worker's start is put off, to fill a queue. */
 const open: OpenEngine = async (setup) => {
   const { url, work, sql } = setup;
-  const kinds = range(kindCount(work)).map((n) => routeOf(work, n).kind);
-  const providers = await Promise.all(kinds.map((kind, n) => handlerFor(kind, n, setup)));
+  const steps = await Promise.all(range(kindCount(work)).map((n) => declareStep(work, n)));
+  const first = steps[0]!;
+  const providers = steps.map((step) => handlerFor(step, setup));
   const workflow =
-    work.graph && defineWorkflow('graph', (w: WorkflowBuilder<RunInput>) => draw(w, work.graph!));
+    work.graph && defineWorkflow('graph', (w: WorkflowBuilder<RunInput>) => draw(w, first, work.graph!));
 
   @Module({
     imports: [
@@ -47,24 +48,28 @@ const open: OpenEngine = async (setup) => {
         items: shape === 'fan-out' ? range(nodes).map(() => job) : [],
       });
     }
-    const kind = kinds[job.n % kinds.length]!;
-    if (work.key === 'sequence') return cyclone.enqueue(kind, job, { sequenceKey: job.key });
-    if (work.key === 'unique') return cyclone.enqueue(kind, job, { uniqueKey: job.key });
-    return cyclone.enqueue(kind, job);
+    const step = steps[job.n % steps.length]!;
+    if (work.key === 'sequence') return cyclone.enqueue(step, job, { sequenceKey: job.key });
+    if (work.key === 'unique') return cyclone.enqueue(step, job, { uniqueKey: job.key });
+    return cyclone.enqueue(step, job);
   }
 
   return {
     submit,
     submitMany: (jobs) =>
-      workflow || work.mixed || work.key
-        ? Promise.all(jobs.map(submit))
-        : cyclone.enqueueMany(kinds[0]!, jobs),
-    submitInTransaction: (job, tx) => cyclone.enqueue(kinds[0]!, job, { tx }),
+      workflow || work.mixed || work.key ? Promise.all(jobs.map(submit)) : cyclone.enqueueMany(first, jobs),
+    submitInTransaction: (job, tx) => cyclone.enqueue(first, job, { tx }),
     park: (jobs, as) =>
-      as === 'delayed' ? cyclone.enqueueMany(kinds[0]!, jobs, { delay: '1d' }) : produce(url, jobs),
+      as === 'delayed' ? cyclone.enqueueMany(first, jobs, { delay: '1d' }) : produce(url, jobs),
     startWorker: async () => cyclone.start(),
     stored: () => countRows(sql, 'cyclone_steps'),
-    busy: () => hasRows(sql, `${workflow ? 'cyclone_runs' : 'cyclone_steps'} WHERE state = 'running'`),
+    busy: () =>
+      hasRows(
+        sql,
+        workflow
+          ? `cyclone_workflow_runs WHERE state = 'running'`
+          : 'cyclone_live_steps WHERE worker_id IS NOT NULL',
+      ),
     stop: () => app.close(),
   };
 };
@@ -87,19 +92,21 @@ async function produce(url: string, jobs: Job[]) {
   await app.close();
 }
 
-async function handlerFor(kind: string, n: number, { work, handle }: Setup) {
-  const { queue, priority } = routeOf(work, n);
-  const options: StepOptions = {
+async function declareStep(work: Work, n: number) {
+  const { kind, queue, priority } = routeOf(work, n);
+  return defineStep<Job, void>(kind, {
     ...(work.mixed && { queue, priority }),
     ...(work.validated && { input: await jobSchema() }),
     ...(work.failEvery && { retry: { attempts: 1 } }),
     ...(work.key === 'limit' && { concurrency: { limit: KEY_LIMIT, key: 'key' } }),
     ...(work.transactional && { transactional: true }),
-  };
+  });
+}
 
+function handlerFor(step: JobStep, { work, handle }: Setup) {
   @Injectable()
   class Handler {
-    @Step(kind, options)
+    @Step(step)
     run(job: Job, ctx: StepContext) {
       return work.transactional ? ctx.manager.query(APP_WRITE, [job.n]).then(() => handle(job)) : handle(job);
     }
@@ -107,8 +114,7 @@ async function handlerFor(kind: string, n: number, { work, handle }: Setup) {
   return Handler;
 }
 
-function draw(w: WorkflowBuilder<RunInput>, graph: NonNullable<Work['graph']>) {
-  const Node = defineStep<Job, void>('job0');
+function draw(w: WorkflowBuilder<RunInput>, Node: JobStep, graph: NonNullable<Work['graph']>) {
   if (graph.shape === 'fan-out') {
     const items = w.forEach('items', w.input.get('items'), Node);
     const job = { n: w.input.get('n'), key: w.input.get('key'), text: w.input.get('text') };

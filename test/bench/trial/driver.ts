@@ -12,6 +12,8 @@ type Of<Type> = Extract<Method, { type: Type }>;
 const FILL_BATCH = { jobs: 2000, bytes: 10_000_000 };
 const PARKED_PER_CALL = 50_000;
 const WARM_UP_SAMPLES = 10;
+const RESET_STATISTICS =
+  'CREATE EXTENSION IF NOT EXISTS pg_stat_statements; SELECT pg_stat_statements_reset()';
 
 /** Drives any engine through a workload, and throws unless the counts come out exact. */
 export class Driver {
@@ -85,7 +87,9 @@ export class Driver {
 
   private async drainInProcesses(processes: number): Promise<Measurement> {
     const { calls } = this.subject;
-    const workers = range(processes).map(() => forkProgram(this.trial.workerProgram, this.trial));
+    const workers = range(processes).map((worker) =>
+      forkProgram(this.trial.workerProgram, { ...this.trial, worker }),
+    );
     for (const worker of workers)
       worker.on('message', (report: { calls?: number }) => calls.add(report.calls ?? 0));
     await Promise.all(workers.map((worker) => receive(worker, 'ready')));
@@ -190,6 +194,7 @@ export class Driver {
   /** The rate of an action that does the trial's work and resolves to the time at which it was done. */
   private async timed(action: () => Promise<number>): Promise<Measurement> {
     const { size, workload } = this.trial;
+    if (this.trial.profileSql) await this.subject.sql.query(RESET_STATISTICS);
     const walBefore = await this.walPosition();
     const started = performance.now();
     const seconds = ((await action()) - started) / 1000;

@@ -10,6 +10,10 @@ export interface Trial {
   url: string;
   /** The PostgreSQL database, with no delay in between. */
   sqlUrl: string;
+  /** Which of the trial's worker processes this is, from 0. */
+  worker?: number;
+  /** The server has pg_stat_statements, to be reset when the clock starts. */
+  profileSql?: boolean;
   /** Runnable files. */
   adapter: string;
   workerProgram: string;

@@ -19,7 +19,12 @@ async function serve(): Promise<void> {
   const { size, workload } = trial;
   // With no database to share, each process holds its own part of the queue.
   if (trial.engine === 'ideal' && workload.method.type === 'drain') {
-    await engine.submitMany(range(Math.ceil(size / workload.method.processes!)).map(jobMaker({})));
+    const { processes = 1 } = workload.method;
+    await engine.submitMany(
+      range(size)
+        .filter((n) => n % processes === trial.worker)
+        .map(jobMaker({})),
+    );
   }
 
   function report(): void {
