@@ -47,5 +47,7 @@ async function tryLock(directory: string): Promise<Unlock> {
 async function holdSocketName(path: string): Promise<Unlock> {
   const server = createServer((socket) => socket.destroy());
   await once(server.listen({ path, exclusive: true }).unref(), 'listening');
-  return async () => void (await once(server.close(), 'close'));
+  return async () => {
+    await once(server.close(), 'close');
+  };
 }

@@ -71,7 +71,7 @@ describe('embedded()', () => {
 
   it('says how to install PGlite when it is missing', async () => {
     vi.doMock('@electric-sql/pglite', () => Promise.reject(new Error('Cannot find package')));
-    onTestFinished(() => void vi.doUnmock('@electric-sql/pglite'));
+    onTestFinished(() => vi.doUnmock('@electric-sql/pglite'));
     await expect(items(embedded())).rejects.toThrow('npm install @electric-sql/pglite');
   });
 });
