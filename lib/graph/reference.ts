@@ -32,7 +32,11 @@ type Field<T, K> = T extends null | undefined
  */
 export interface Ref<T, AfterFailure = unknown> extends RefTo<T>, RefAfterFailureTo<AfterFailure> {
   /** One field of the value. On `null` it gives `null`. */
-  get<K extends keyof NonNullable<T> & (string | number)>(key: K): Ref<Field<T, K>, Field<AfterFailure, K>>;
+  get<V, F, K extends keyof NonNullable<V> & (string | number)>(
+    // Read from `this`, because `keyof T` would stop a Ref<Dog> from being a Ref<Animal>.
+    this: RefTo<V> & RefAfterFailureTo<F>,
+    key: K,
+  ): Ref<Field<V, K>, Field<F, K>>;
   /** Gives `null` where the node was skipped, in place of skipping the reader too. */
   optional(): Ref<T | null, AfterFailure | null>;
 }

@@ -1,3 +1,4 @@
+// oxlint-disable-next-line no-restricted-imports -- a type only, so nothing is loaded
 import type { EntityManager } from 'typeorm';
 import type { Duration } from '../values/duration.js';
 
