@@ -82,8 +82,10 @@ it("infers a workflow's input and result", () => {
   expectTypeOf<WorkflowResult<typeof Checkout>>().toEqualTypeOf<boolean>();
   expectTypeOf<WorkflowInput<typeof value | typeof explicit>>().toEqualTypeOf<Order>();
   expectTypeOf<WorkflowResult<typeof value>>().toEqualTypeOf<Payment>();
-  expectTypeOf<WorkflowInput<typeof before | typeof after>>().toEqualTypeOf<{ cents?: number | undefined }>();
-  expectTypeOf<WorkflowResult<typeof before | typeof after>>().toEqualTypeOf<Parcel>();
+  expectTypeOf<WorkflowInput<typeof before>>().toEqualTypeOf<{ cents?: number | undefined }>();
+  expectTypeOf<WorkflowInput<typeof after>>().toEqualTypeOf<{ cents?: number | undefined }>();
+  expectTypeOf<WorkflowResult<typeof before>>().toEqualTypeOf<Parcel>();
+  expectTypeOf<WorkflowResult<typeof after>>().toEqualTypeOf<Parcel>();
 });
 
 it('takes literals, references and mixtures', () => {

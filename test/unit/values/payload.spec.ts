@@ -42,7 +42,7 @@ const nested = (depth: number): unknown => (depth === 0 ? 1 : [nested(depth - 1)
 describe('payloads', () => {
   it('come out equal to what went in, however the JSON is reordered and spaced', () => {
     fc.assert(
-      fc.property(storable, (value) => void expect(decode(rewritten(encode(value)))).toStrictEqual(value)),
+      fc.property(storable, (value) => { expect(decode(rewritten(encode(value)))).toStrictEqual(value); }),
       runs,
     );
   });
@@ -60,7 +60,7 @@ describe('payloads', () => {
     fc.assert(
       fc.property(
         storable,
-        (value) => void expect(canonical(decode(rewritten(encode(value))))).toBe(canonical(value)),
+        (value) => { expect(canonical(decode(rewritten(encode(value))))).toBe(canonical(value); }),
       ),
       runs,
     );
