@@ -42,7 +42,9 @@ const nested = (depth: number): unknown => (depth === 0 ? 1 : [nested(depth - 1)
 describe('payloads', () => {
   it('come out equal to what went in, however the JSON is reordered and spaced', () => {
     fc.assert(
-      fc.property(storable, (value) => { expect(decode(rewritten(encode(value)))).toStrictEqual(value); }),
+      fc.property(storable, (value) => {
+        expect(decode(rewritten(encode(value)))).toStrictEqual(value);
+      }),
       runs,
     );
   });
@@ -58,10 +60,9 @@ describe('payloads', () => {
 
   it('have one canonical text whatever the order of keys', () => {
     fc.assert(
-      fc.property(
-        storable,
-        (value) => { expect(canonical(decode(rewritten(encode(value))))).toBe(canonical(value); }),
-      ),
+      fc.property(storable, (value) => {
+        expect(canonical(decode(rewritten(encode(value))))).toBe(canonical(value));
+      }),
       runs,
     );
     expect(canonical({ b: 1, a: [2] })).toBe('{"a":[2],"b":1}');
