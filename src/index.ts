@@ -17,6 +17,7 @@ export {
   defineStep,
   stepOf,
   type ConcurrencyOptions,
+  type HandlerInputOf,
   type InputOf,
   type OutputOf,
   type RateLimitOptions,

@@ -28,8 +28,8 @@ export interface StepDecorator<I, O> {
 type WithSchemas<I, Input, HandlerO> = Omit<StepOptions<I>, 'input' | 'output'> &
   Input & { readonly output?: StandardSchemaV1<HandlerO, unknown> };
 
-/** Undoes the `readonly` that comes with inferring literal types. */
-type Writable<T> = T extends Date ? T : T extends object ? { -readonly [K in keyof T]: Writable<T[K]> } : T;
+/** Any value. As a constraint, it keeps the `'full'` that an upgrade returns from widening to `string`. */
+type Literal = '' | 0 | boolean | null | undefined | { [key: string]: Literal } | {};
 
 /**
  * Makes a provider's method, or a provider with an `execute` method, the handler of a step.
@@ -48,14 +48,14 @@ type Writable<T> = T extends Date ? T : T extends object ? { -readonly [K in key
 export function Step<D extends StepDeclaration>(
   declaration: D,
 ): StepDecorator<HandlerInputOf<D>, HandlerOutputOf<D>>;
+export function Step<I extends Literal = never, HandlerO = unknown>(
+  name: string,
+  options?: WithSchemas<I, { readonly input?: undefined }, HandlerO>,
+): StepDecorator<I, HandlerO>;
 export function Step<I, HandlerI, HandlerO = unknown>(
   name: string,
   options: WithSchemas<NoInfer<I>, { readonly input: StandardSchemaV1<I, HandlerI> }, HandlerO>,
 ): StepDecorator<HandlerI, HandlerO>;
-export function Step<const I = never, HandlerO = unknown>(
-  name: string,
-  options?: WithSchemas<I, { readonly input?: undefined }, HandlerO>,
-): StepDecorator<Writable<I>, HandlerO>;
 export function Step(step: StepDeclaration | string, options?: StepOptions): StepDecorator<never, unknown> {
   const declaration = typeof step === 'string' ? defineStep(step, options) : checkDeclaration(step, options);
   return (target: object, key?: string | symbol, method?: PropertyDescriptor): void => {

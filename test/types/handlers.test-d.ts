@@ -128,6 +128,12 @@ test('an upgrade and a schedule must give what the handler takes', () => {
     scheduled(_input: Input) {}
     @Step('fetch', { schedule: { cron: '* * * * *' } })
     noInput() {}
+    @Step('fetch', {
+      version: 2,
+      input: z.object({ mode: z.enum(['full', 'quick']) }),
+      upgradeFrom: { fetch: () => ({ mode: 'full' }) },
+    })
+    withSchema(_input: { mode: 'full' | 'quick' }) {}
     // @ts-expect-error the upgrade leaves out `mode`
     @Step('fetch', { version: 2, upgradeFrom: { fetch: (url: string) => ({ urls: [url] }) } })
     wrong(_input: Input) {}
