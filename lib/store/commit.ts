@@ -1,0 +1,154 @@
+import type { Changes } from '../run/changes.js';
+import type { Lease, Verdict } from '../run/outcome.js';
+import type { Run } from '../run/run.js';
+import { ARCHIVE, ARCHIVED_COLUMNS, FENCE, leaseColumns, located, reportEnded } from './fragments.js';
+import { insertChanges, runColumns } from './insert-changes.js';
+import { arrayOf, rows } from './rows.js';
+import type { Session } from './session.js';
+import { jsonOrNull, list, millis, raw, sql, type Sql } from './sql.js';
+import { GATE_CHECKS, LIVE_STEPS, NOW, RETIRED_KINDS, RUNS } from './tables.js';
+
+export interface EndedStep {
+  readonly step: Lease & { readonly nodeId: string | null };
+  readonly outcome: Verdict;
+}
+
+/** A run's next state, worked out from the revision before it, and the rows that go with that. */
+export interface RunUpdate {
+  readonly run: Run;
+  readonly changes: Changes;
+}
+
+export interface Commit {
+  /** New work, written unless one of `kinds` is retired. */
+  readonly created?: readonly Changes[];
+  readonly kinds?: readonly string[];
+  readonly ended?: readonly EndedStep[];
+  readonly updates?: readonly RunUpdate[];
+  /** Asks for the id of the surrounding transaction. */
+  readonly identify?: boolean;
+}
+
+export interface Committed {
+  readonly now: number;
+  /** Indexes into `ended` of steps that did not pass the fence. */
+  readonly refused: readonly number[];
+  /** Indexes into `updates` that were not applied. */
+  readonly lost: readonly number[];
+  readonly retired: readonly string[];
+  /** Whether a sequence or a limit now has to be examined. */
+  readonly gated: boolean;
+  readonly transactionId?: string;
+}
+
+/**
+ * The one write of the engine, in one statement, so that it holds no lock while Node is thinking.
+ *
+ * An update is applied only if its run is unlocked and unchanged, and every step that it counted on passed
+ * the fence. A workflow step's outcome is committed regardless: where no update took it in, it goes to the
+ * run's inbox. So this never waits for a run, and never loses an outcome to a race.
+ */
+export async function commit(session: Session, request: Commit): Promise<Committed> {
+  const { created = [], kinds = [], ended = [], updates = [], identify } = request;
+  const parts: Sql[] = [];
+  const results = [sql`${millis(NOW)} AS now`];
+  const gated: Sql[] = [];
+  let allowed = raw('true');
+
+  const ordinals = new Map(updates.map(({ run }, index) => [run.id, index + 1]));
+  const owners = updates.length === 0 ? [] : ended.map(({ step }) => ordinals.get(step.runId) ?? 0);
+  if (ended.length > 0) {
+    parts.push(moveToHistory(ended, owners), ARCHIVE, missing('refused', 'moved', ended.length));
+    results.push(indexesIn('refused'));
+    gated.push(raw('EXISTS (SELECT FROM checked)'));
+  }
+  if (updates.length > 0) {
+    const unspoilt =
+      ended.length === 0
+        ? allowed
+        : sql`v.ordinal <> ALL (ARRAY(SELECT (${arrayOf(owners)}::int[])[ordinal] FROM refused))`;
+    parts.push(updateRuns(updates, unspoilt), missing('lost', 'won', updates.length));
+    results.push(indexesIn('lost'));
+    gated.push(raw('EXISTS (SELECT FROM turn_passed)'));
+    allowed = raw('v.owner <> ALL (ARRAY(SELECT ordinal FROM lost))');
+  }
+  if (ended.some(({ step }) => step.nodeId !== null)) {
+    parts.push(
+      reportEnded(
+        updates.length === 0 ? allowed : raw('(owner = 0 OR owner = ANY (ARRAY(SELECT ordinal FROM lost)))'),
+      ),
+    );
+  }
+  if (kinds.length > 0) {
+    parts.push(sql`retired AS (SELECT kind FROM ${RETIRED_KINDS} WHERE kind = ANY (${kinds}::text[]))`);
+    results.push(raw('(SELECT json_agg(kind) FROM retired) AS retired'));
+    allowed = sql`${allowed} AND NOT EXISTS (SELECT FROM retired)`;
+  }
+  const owned = [
+    ...created.map((changes) => ({ changes, owner: 0 })),
+    ...updates.map(({ changes }, index) => ({ changes, owner: index + 1 })),
+  ];
+  parts.push(...insertChanges(owned, allowed));
+  if (gated.length > 0) results.push(sql`${list(gated, ' OR ')} AS gated`);
+  if (identify) results.push(raw('pg_current_xact_id()::text AS "transactionId"'));
+
+  const [row] = await session.query<Partial<Committed>>(sql`WITH ${list(parts)} SELECT ${list(results)}`);
+  return {
+    now: row!.now!,
+    refused: row!.refused ?? [],
+    lost: row!.lost ?? [],
+    retired: row!.retired ?? [],
+    gated: row!.gated ?? false,
+    transactionId: row!.transactionId,
+  };
+}
+
+const LEASE_COLUMNS = leaseColumns<EndedStep>(({ step }) => step);
+
+function moveToHistory(ended: readonly EndedStep[], owners: readonly number[]): Sql {
+  return sql`moved AS (
+    DELETE FROM ${LIVE_STEPS} s USING ${located(ended, {
+      ...LEASE_COLUMNS,
+      owner: ['int', (_, index) => owners[index] ?? 0],
+      state: ['text', ({ outcome }) => outcome.state],
+      attempted: ['boolean', ({ outcome }) => outcome.attempted],
+      output: ['payload', ({ outcome }) => outcome.output],
+      error: ['jsonb', ({ outcome }) => jsonOrNull(outcome.error)],
+      reason: ['text', ({ outcome }) => outcome.reason],
+    })}
+    WHERE ${FENCE}
+    RETURNING ${ARCHIVED_COLUMNS}, v.ordinal, v.owner, v.state, v.attempted, v.output, v.error, v.reason
+  )`;
+}
+
+const RUN_COLUMNS = runColumns<RunUpdate>(({ run }) => run);
+
+function updateRuns(updates: readonly RunUpdate[], unspoilt: Sql): Sql {
+  return sql`won AS (
+    UPDATE ${RUNS} r SET revision = v.revision, state = v.state, marks = v.marks, undo_marks = v.undo_marks,
+      progress = v.progress, wake_at = v.wake_at, finished_at = CASE WHEN v.finished THEN coalesce(r.finished_at, ${NOW}) END,
+      paused_at = CASE WHEN v.state = 'paused' THEN coalesce(r.paused_at, ${NOW}) END
+    FROM (
+      SELECT v.*, (
+        SELECT ctid FROM ${RUNS} r WHERE r.id = v.id AND r.revision = v.revision - 1 FOR NO KEY UPDATE SKIP LOCKED
+      ) AS tid
+      FROM (${rows(updates, RUN_COLUMNS)}) v WHERE ${unspoilt} OFFSET 0
+    ) v
+    WHERE r.ctid = v.tid
+    RETURNING v.ordinal, CASE WHEN v.finished THEN r.sequence_gate END AS gate
+  ), turn_passed AS (
+    INSERT INTO ${GATE_CHECKS} (due_at, gate) SELECT ${NOW}, gate FROM won WHERE gate IS NOT NULL RETURNING 1
+  )`;
+}
+
+/** A CTE of the ordinals up to `count` that `source` lacks. The count spares the search when none is missing. */
+function missing(name: string, source: string, count: number): Sql {
+  return sql`${raw(name)} AS MATERIALIZED (
+    SELECT ordinal FROM generate_series(1, ${count}::int) ordinal
+    WHERE (SELECT count(*) FROM ${raw(source)}) < ${count}::int AND ordinal NOT IN (SELECT ordinal FROM ${raw(source)})
+  )`;
+}
+
+function indexesIn(name: string): Sql {
+  return raw(`(SELECT json_agg(ordinal - 1) FROM ${name}) AS ${name}`);
+}

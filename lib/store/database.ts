@@ -1,0 +1,181 @@
+import type pg from 'pg';
+import { DatabaseUnavailableError } from '../values/errors.js';
+import { connectionConfig, Connections } from './connections.js';
+import { classify, isDeadlock, isLockTimeout, sqlState } from './failures.js';
+import { runStatement, type Session } from './session.js';
+import { raw, type Sql } from './sql.js';
+
+/**
+ * The engine's tables swing between empty and huge, so their statistics are often wrong. Each statement is
+ * written to have one good plan, by index and nested loop, and these settings leave the planner no other.
+ */
+const FIXED_PLANS = {
+  enable_seqscan: 'off',
+  enable_bitmapscan: 'off',
+  enable_hashjoin: 'off',
+  enable_mergejoin: 'off',
+  enable_memoize: 'off',
+  plan_cache_mode: 'force_generic_plan',
+};
+const FREE_PLANS = Object.fromEntries(
+  Object.entries(FIXED_PLANS).map(([name, value]) => [name, value === 'off' ? 'on' : 'auto']),
+);
+const DEADLOCK_RETRIES = 10;
+
+export interface DatabaseOptions {
+  readonly config: pg.PoolConfig;
+  readonly embedded: boolean;
+  /** The `application_name`, by which the sweep finds the backends of a frozen process. */
+  readonly tag: string;
+  readonly size: number;
+  /** Milliseconds that a statement may take. */
+  readonly timeout: number;
+}
+
+export interface TransactionOptions {
+  /** For reports and scans, which need the planner's judgement. */
+  readonly freePlans?: boolean;
+  readonly lockTimeout?: number;
+  /** Milliseconds that each statement may take; 0 is for ever. */
+  readonly timeout?: number;
+  /** One snapshot for all statements, and no writes. */
+  readonly snapshot?: boolean;
+}
+
+/**
+ * A pool of the engine's own. A direct connection is configured once and prepares its statements; behind a
+ * pooler each statement gets a transaction that carries the settings.
+ */
+export class Database implements Session {
+  /** Set by the engine once it knows; until then statements name no table. */
+  schema = '';
+  /** When a statement last failed for want of the server, by `performance.now()`. */
+  lastOutageAt = -Infinity;
+  readonly #connections: Connections;
+  readonly #direct = new WeakMap<pg.PoolClient, boolean>();
+  readonly #settings: Record<string, string | number>;
+
+  constructor(private readonly options: DatabaseOptions) {
+    const { config, tag, embedded, size, timeout } = options;
+    this.#connections = new Connections(connectionConfig(config, tag, embedded), size);
+    const limits = { statement_timeout: timeout, idle_in_transaction_session_timeout: 60_000 };
+    this.#settings = {
+      ...FIXED_PLANS,
+      jit: 'off',
+      work_mem: '16MB',
+      application_name: tag,
+      ...(embedded ? {} : limits),
+    };
+  }
+
+  query<Row = never>(statement: Sql): Promise<Row[]> {
+    return this.#withClient((client, direct) =>
+      direct
+        ? this.#run<Row>(client, statement, true, true)
+        : this.#transact(client, false, (session) => session.query<Row>(statement), {}),
+    );
+  }
+
+  /** Runs at READ COMMITTED. `work` runs again after a deadlock, so it must have no effect outside the session. */
+  transaction<T>(work: (session: Session) => Promise<T>, options: TransactionOptions = {}): Promise<T> {
+    return this.#withClient((client, direct) => this.#transact(client, direct, work, options));
+  }
+
+  /** A read that the planner plans for itself. */
+  report<Row>(statement: Sql): Promise<Row[]> {
+    return this.transaction((session) => session.query<Row>(statement), { freePlans: true });
+  }
+
+  close(): Promise<void> {
+    return this.#connections.close();
+  }
+
+  async #withClient<T>(use: (client: pg.PoolClient, direct: boolean) => Promise<T>): Promise<T> {
+    for (let tries = 1; ; tries++) {
+      let client: pg.PoolClient | undefined;
+      let broken = false;
+      try {
+        client = await this.#connections.acquire();
+        return await use(client, this.#direct.get(client) ?? (await this.#configure(client)));
+      } catch (error) {
+        if (!(error instanceof DatabaseUnavailableError)) throw error;
+        if (isDeadlock(error.cause) && tries < DEADLOCK_RETRIES) continue;
+        broken = !isLockTimeout(error);
+        if (broken) this.lastOutageAt = performance.now();
+        throw error;
+      } finally {
+        if (client) this.#connections.release(client, broken);
+      }
+    }
+  }
+
+  /** A pooler makes up the process id that it gives its client, so a match means that the backend is ours alone. */
+  async #configure(client: pg.PoolClient): Promise<boolean> {
+    const [backend] = await this.#run<{ pid: number }>(
+      client,
+      raw('SELECT pg_backend_pid() AS pid'),
+      false,
+      false,
+    );
+    const direct = !this.options.embedded && backend!.pid === (client as { processID?: number }).processID;
+    const settings = { ...this.#settings, default_transaction_isolation: 'read committed' };
+    if (direct) await this.#run(client, raw(setAll('SESSION', settings)), false, false);
+    this.#direct.set(client, direct);
+    return direct;
+  }
+
+  async #transact<T>(
+    client: pg.PoolClient,
+    direct: boolean,
+    work: (session: Session) => Promise<T>,
+    { freePlans, lockTimeout, timeout, snapshot }: TransactionOptions,
+  ): Promise<T> {
+    const settings = {
+      ...(direct ? {} : this.#settings),
+      ...(freePlans ? FREE_PLANS : {}),
+      ...(lockTimeout === undefined ? {} : { lock_timeout: lockTimeout }),
+      ...(timeout === undefined ? {} : { statement_timeout: timeout }),
+    };
+    const mode = snapshot ? 'REPEATABLE READ READ ONLY' : 'READ COMMITTED';
+    const prepare = direct && !freePlans;
+    try {
+      await this.#run(
+        client,
+        raw(`BEGIN ISOLATION LEVEL ${mode}; ${setAll('LOCAL', settings)}`),
+        false,
+        false,
+      );
+      const result = await work({
+        query: (statement) => this.#run(client, statement, prepare, false, timeout),
+      });
+      await this.#run(client, raw('COMMIT'), false, true);
+      return result;
+    } catch (error) {
+      const silent = error instanceof DatabaseUnavailableError && sqlState(error.cause) === undefined;
+      if (!silent) await this.#run(client, raw('ROLLBACK'), false, false).catch(() => client.end());
+      throw error;
+    }
+  }
+
+  async #run<Row>(
+    client: pg.PoolClient,
+    statement: Sql,
+    prepare: boolean,
+    commits: boolean,
+    limit = this.options.timeout,
+  ): Promise<Row[]> {
+    // The server's own timeout comes first, and says for certain that nothing was written.
+    const timeout = this.options.embedded || limit === 0 ? undefined : limit + 1000;
+    try {
+      return await runStatement<Row>(client, statement, { schema: this.schema, prepare, timeout });
+    } catch (error) {
+      throw classify(error, commits);
+    }
+  }
+}
+
+function setAll(scope: 'SESSION' | 'LOCAL', settings: Record<string, string | number>): string {
+  return Object.entries(settings)
+    .map(([name, value]) => `SET ${scope} ${name} = '${value}'`)
+    .join('; ');
+}

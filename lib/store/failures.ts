@@ -1,0 +1,43 @@
+import { DatabaseUnavailableError } from '../values/errors.js';
+
+/** Connection trouble, lack of resources, shutdown, cancellation, a read-only server, a lock that did not come. */
+const PASSING = /^(08|53|57|40|25006|25P0[34]|55P03)/;
+
+/** The SQLSTATE of an error that the server sent. */
+export function sqlState(error: unknown): string | undefined {
+  const { severity, code } = (error ?? {}) as { severity?: string; code?: string };
+  return severity === undefined ? undefined : code;
+}
+
+export function isDeadlock(error: unknown): boolean {
+  return sqlState(error) === '40P01' || sqlState(error) === '40001';
+}
+
+export function isLockTimeout(error: unknown): boolean {
+  return sqlState(error instanceof DatabaseUnavailableError ? error.cause : error) === '55P03';
+}
+
+export function messageOf(error: unknown): string {
+  const { message, code } = (error ?? {}) as { message?: string; code?: string };
+  // A refused connection to a name with several addresses has only a code.
+  return message || code || String(error);
+}
+
+export function unreachable(cause: unknown): DatabaseUnavailableError {
+  const message = `Cyclone cannot connect to PostgreSQL (${messageOf(cause)}). Nothing was written.`;
+  return new DatabaseUnavailableError(message, 'not-committed', { cause });
+}
+
+/** Turns a driver's error into DatabaseUnavailableError if trying again could help. */
+export function classify(error: unknown, couldCommit: boolean): unknown {
+  const state = sqlState(error);
+  if (state !== undefined && !PASSING.test(state)) return error;
+  // The server may close a connection after it has committed; any other error of its own means a rollback.
+  const unknown = couldCommit && (state === undefined || /^(08|57P)/.test(state));
+  const consequence = unknown ? 'The write may or may not have been committed.' : 'Nothing was written.';
+  return new DatabaseUnavailableError(
+    `PostgreSQL did not complete a statement (${messageOf(error)}). ${consequence}`,
+    unknown ? 'unknown' : 'not-committed',
+    { cause: error },
+  );
+}

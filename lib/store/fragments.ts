@@ -1,0 +1,106 @@
+import type { Lease } from '../run/outcome.js';
+import type { StepKey } from '../run/run.js';
+import { rows, type Columns } from './rows.js';
+import { raw, sql, type Sql } from './sql.js';
+import { DEFINITIONS, FINISHED_STEPS, GATE_CHECKS, INBOX, LIVE_STEPS, NOW } from './tables.js';
+
+/** A payload up to this size travels with its batch. A larger one is read alone, outside any lock. */
+export const INLINE_BYTES = 16 * 1024;
+const KEPT_ERRORS = 25;
+
+export const KEY_COLUMNS: Columns<StepKey> = {
+  run_id: ['uuid', (key) => key.runId],
+  node: ['int', (key) => key.node],
+  item: ['int', (key) => key.item],
+};
+
+export function leaseColumns<T>(leaseOf: (item: T) => Lease): Columns<T> {
+  return {
+    run_id: ['uuid', (item) => leaseOf(item).runId],
+    node: ['int', (item) => leaseOf(item).node],
+    item: ['int', (item) => leaseOf(item).item],
+    worker_id: ['bigint', (item) => leaseOf(item).workerId],
+    generation: ['bigint', (item) => leaseOf(item).generation],
+  };
+}
+
+export const SAME_KEY = raw('s.run_id = v.run_id AND s.node = v.node AND s.item = v.item');
+
+/**
+ * The given rows as `v`, each with the address of its step as `tid`. Joining on the address leaves the planner
+ * no way to scan the table, even when it believes the table empty.
+ */
+export function located<T>(items: readonly T[], columns: Columns<T>, table: Sql = LIVE_STEPS): Sql {
+  return sql`(
+    SELECT v.*, (SELECT ctid FROM ${table} s WHERE ${SAME_KEY}) AS tid FROM (${rows(items, columns)}) v OFFSET 0
+  ) v`;
+}
+
+/** The fence, for a step `s` and a located lease `v`. Plain equality would invite a scan of the workers' index. */
+export const FENCE = raw(
+  's.ctid = v.tid AND s.worker_id IS NOT DISTINCT FROM v.worker_id AND s.lease_generation = v.generation',
+);
+
+/** The state of a step `s` that is not running, given whether it is paused and when it is due. */
+export function waitingState(paused: Sql, runAt: Sql): Sql {
+  return sql`CASE WHEN ${paused} THEN 'paused' WHEN s.blocked THEN 'pending'
+    WHEN ${runAt} > ${NOW} THEN 'scheduled' ELSE 'available' END`;
+}
+
+/** Appends an error, if any, and keeps the first and the latest ones. */
+export function withError(errors: Sql, error: Sql, attempt: Sql): Sql {
+  return sql`CASE WHEN ${error} IS NULL THEN ${errors} ELSE
+    coalesce(CASE WHEN jsonb_array_length(${errors}) >= ${raw(String(KEPT_ERRORS))} THEN ${errors} - 1 ELSE ${errors} END, '[]')
+    || (${error} || jsonb_build_object('attempt', ${attempt}, 'at', floor(extract(epoch FROM ${NOW}) * 1000))) END`;
+}
+
+/** The budgets and sequences of a step `s`, or NULL for the usual step that has none. */
+export const GATES_OF_STEP = raw(`CASE WHEN coalesce(s.gate, s.concurrency_gate, s.sequence_gate) IS NOT NULL
+  THEN array_remove(ARRAY[s.gate, s.concurrency_gate, s.sequence_gate], NULL) END AS gates`);
+
+/** A CTE `checked`: whatever waits behind the steps in `source`, which has a column `gates`, is examined again. */
+export function checkGates(source: Sql): Sql {
+  return sql`checked AS (
+    INSERT INTO ${GATE_CHECKS} (due_at, gate)
+    SELECT ${NOW}, gate FROM (SELECT DISTINCT unnest(gates) AS gate FROM ${source} WHERE gates IS NOT NULL) g
+    RETURNING 1
+  )`;
+}
+
+/** What a DELETE of live steps `s` returns for `archive`, beside `state`, `attempted`, `output`, `error` and `reason`. */
+export const ARCHIVED_COLUMNS = sql`s.run_id, s.node, s.item, s.lease_generation, s.created_at, s.started_at,
+  s.attempts, s.reclaims, s.priority, s.kind, s.queue, s.node_id, s.sequence_gate, s.input, s.context, s.errors,
+  ${GATES_OF_STEP}`;
+
+/** CTEs that put the rows of a CTE `moved` into history. */
+export const ARCHIVE = sql`archived AS (
+    INSERT INTO ${FINISHED_STEPS} (run_id, node, item, lease_generation, finished_at, created_at, started_at, attempts,
+      reclaims, priority, state, kind, queue, node_id, reason, sequence_gate, input, output, context, errors)
+    SELECT run_id, node, item, lease_generation, ${NOW}, created_at, started_at, attempts + attempted::int,
+      reclaims, priority, state, kind, queue, node_id, reason, sequence_gate, input, output, context,
+      ${withError(raw('errors'), raw('error'), raw('attempts + 1'))}
+    FROM moved
+  ), ${checkGates(raw('moved'))}`;
+
+/** A CTE that tells the runs of the workflow steps in `moved` that they have ended. */
+export function reportEnded(condition: Sql): Sql {
+  return sql`reported AS (
+    INSERT INTO ${INBOX} (run_id, event)
+    SELECT run_id, json_build_object(
+      'type', 'ended', 'node', node, 'item', item, 'state', state, 'error', error - 'stack' - 'cause')
+    FROM moved WHERE node_id IS NOT NULL AND ${condition}
+  )`;
+}
+
+/** Whether an engine with these features may handle the run `r`. */
+export function isSupported(features: readonly string[]): Sql {
+  return sql`(SELECT d.features <@ ${features}::text[] FROM ${DEFINITIONS} d WHERE d.hash = r.definition)`;
+}
+
+/** A stored payload as text if it is small, else the empty string. Compression hides the size, so measure the text. */
+export function inline(payload: Sql): Sql {
+  const limit = raw(String(INLINE_BYTES));
+  return sql`CASE WHEN pg_column_size(${payload}) > ${limit} THEN ''
+    WHEN pg_column_size(${payload}) > 256 AND octet_length(${payload}::text) > ${limit} THEN ''
+    ELSE ${payload}::text END`;
+}

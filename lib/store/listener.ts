@@ -1,0 +1,64 @@
+import pg from 'pg';
+import { CONNECT_TIMEOUT } from './connections.js';
+import { quoteIdentifier } from './sql.js';
+
+const PING_INTERVAL = 5000;
+const RETRY_DELAY = 1000;
+
+export interface ListenerOptions {
+  readonly config: pg.ClientConfig;
+  readonly channel: string;
+  /** Whether a silent connection means a dead one; the embedded database may just be busy. */
+  readonly pings: boolean;
+  onMessage(payload: string): void;
+  /** Called at each connection, since messages may have been missed before it. */
+  onListening(): void;
+}
+
+/** Keeps one LISTEN connection, and replaces it when it breaks or goes silent. Polling covers the gaps. */
+export class Listener {
+  listening = false;
+  #client?: pg.Client;
+  #timer?: NodeJS.Timeout;
+  #closed = false;
+
+  constructor(private readonly options: ListenerOptions) {
+    void this.#connect();
+  }
+
+  close(): void {
+    this.#closed = true;
+    this.#drop(this.#client);
+  }
+
+  async #connect(): Promise<void> {
+    const { config, channel, pings } = this.options;
+    const client = new pg.Client({ ...config, query_timeout: pings ? CONNECT_TIMEOUT : undefined });
+    this.#client = client;
+    client.on('error', () => this.#drop(client));
+    client.on('notification', (message) => {
+      if (message.channel === channel) this.options.onMessage(message.payload ?? '');
+    });
+    try {
+      await client.connect();
+      await client.query(`LISTEN ${quoteIdentifier(channel)}`);
+    } catch {
+      return this.#drop(client);
+    }
+    if (this.#client !== client) return;
+    this.listening = true;
+    this.options.onListening();
+    if (pings)
+      this.#timer = setInterval(() => void client.query('').catch(() => this.#drop(client)), PING_INTERVAL);
+  }
+
+  #drop(client: pg.Client | undefined): void {
+    if (client !== this.#client) return;
+    clearTimeout(this.#timer);
+    this.listening = false;
+    this.#client = undefined;
+    // A polite goodbye would wait for ever on a silent socket.
+    client?.connection.stream.destroy();
+    if (!this.#closed) this.#timer = setTimeout(() => void this.#connect(), RETRY_DELAY);
+  }
+}

@@ -1,0 +1,66 @@
+import { NOTHING } from '../values/payload.js';
+import { instant, list, raw, Sql, sql } from './sql.js';
+
+type Scalar = string | number | boolean | null | undefined;
+
+/**
+ * `time` is milliseconds. `json`, `jsonb` and `payload` are JSON text; in the first two JSON's null means
+ * NULL, while a payload keeps its null and stores "no value" as NULL.
+ */
+type ColumnType = 'uuid' | 'int' | 'bigint' | 'boolean' | 'text' | 'time' | 'json' | 'jsonb' | 'payload';
+
+export type Columns<T> = Record<string, readonly [ColumnType, (item: T, index: number) => Scalar]>;
+
+/**
+ * A SELECT of one row for each item, numbered from 1 as `ordinal`, in one parameter a column however many
+ * items there are. A column with the same value throughout, as most have in a batch, is sent once.
+ */
+export function rows<T>(items: readonly T[], columns: Columns<T>): Sql {
+  const selected = [sql`generate_series(1, ${items.length}::int) AS ordinal`];
+  for (const name in columns) {
+    const [type, valueOf] = columns[name]!;
+    const first = items.length === 0 ? null : (valueOf(items[0]!, 0) ?? null);
+    let varies = false;
+    for (let index = 1; index < items.length && !varies; index++) {
+      varies = (valueOf(items[index]!, index) ?? null) !== first;
+    }
+    const value = varies ? spread(type, items.map(valueOf)) : single(type, first);
+    selected.push(new Sql(['', ` AS ${name}`], [value]));
+  }
+  return sql`SELECT ${list(selected)}`;
+}
+
+function single(type: ColumnType, value: Scalar): Sql {
+  if (type === 'time') return instant(sql`${value}`);
+  if (type === 'payload') return sql`${value === NOTHING ? null : value}::jsonb`;
+  return new Sql(['', `::${type}`], [value]);
+}
+
+function spread(type: ColumnType, values: Scalar[]): Sql {
+  switch (type) {
+    case 'text':
+      return sql`unnest(${values}::text[])`;
+    case 'time':
+      return instant(sql`unnest(${arrayOf(values)}::float8[])`);
+    case 'json':
+      return sql`nullif(json_array_elements(${documentOf(values, 'null')}::json)::text, 'null')::json`;
+    case 'jsonb':
+      return sql`nullif(jsonb_array_elements(${documentOf(values, 'null')}::jsonb), 'null')`;
+    case 'payload': {
+      const elements = sql`jsonb_array_elements(${documentOf(values, NOTHING)}::jsonb)`;
+      const hasGaps = values.some((value) => (value ?? NOTHING) === NOTHING);
+      return hasGaps ? sql`nullif(${elements}, '${raw(NOTHING)}')` : elements;
+    }
+    default:
+      return sql`unnest(${arrayOf(values)}::${raw(type)}[])`;
+  }
+}
+
+/** For values that need no quoting. The driver's own conversion runs two regular expressions on each. */
+export function arrayOf(values: readonly Scalar[]): string {
+  return `{${values.map((value) => value ?? 'NULL').join()}}`;
+}
+
+function documentOf(values: readonly Scalar[], absent: string): string {
+  return `[${values.map((value) => value ?? absent).join()}]`;
+}

@@ -1,0 +1,22 @@
+import { regclass, relation, sql } from './sql.js';
+
+export const LIVE_STEPS = relation('cyclone_live_steps');
+export const FINISHED_STEPS = relation('cyclone_finished_steps');
+export const RUNS = relation('cyclone_workflow_runs');
+export const CHUNKS = relation('cyclone_fan_out_chunks');
+export const INBOX = relation('cyclone_inbox');
+export const DEFINITIONS = relation('cyclone_definitions');
+export const DEFINITION_NODES = relation('cyclone_definition_nodes');
+export const WORKERS = relation('cyclone_workers');
+export const LIVE_WORKERS = relation('cyclone_live_workers');
+export const KINDS = relation('cyclone_kinds');
+export const WORKFLOWS = relation('cyclone_workflows');
+export const RETIRED_KINDS = relation('cyclone_retired_kinds');
+export const PAUSED_QUEUES = relation('cyclone_paused_queues');
+export const GATE_CHECKS = relation('cyclone_gate_checks');
+export const SCHEMA_VERSION = relation('cyclone_schema_version');
+
+/** The time, for all but leases: the test kit can shift it. */
+export const NOW = sql`${relation('cyclone_now')}()`;
+
+export const NEXT_POSITION = sql`nextval(${regclass('cyclone_positions')})`;

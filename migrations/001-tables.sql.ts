@@ -1,0 +1,215 @@
+/** Names are unqualified: a migration runs with Cyclone's schema first on the search path. */
+export const TABLES = `
+CREATE TABLE cyclone_schema_version (
+  version integer PRIMARY KEY,
+  name text NOT NULL,
+  -- The oldest schema version whose builds can still use this one.
+  compatible_from integer NOT NULL,
+  applied_at timestamptz NOT NULL DEFAULT now()
+);
+
+-- The one clock. The planner inlines it; the test kit replaces it with a shifted one.
+CREATE FUNCTION cyclone_now() RETURNS timestamptz LANGUAGE sql STABLE PARALLEL SAFE
+  AS 'SELECT pg_catalog.statement_timestamp()';
+
+-- The order in which steps became available.
+CREATE SEQUENCE cyclone_positions;
+
+CREATE TABLE cyclone_live_steps (
+  run_id uuid NOT NULL,
+  node integer NOT NULL,
+  item integer NOT NULL,
+  position bigint NOT NULL,
+  lease_generation bigint NOT NULL,
+  created_at timestamptz NOT NULL,
+  run_at timestamptz NOT NULL,
+  priority integer NOT NULL,
+  attempts integer NOT NULL DEFAULT 0,
+  reclaims integer NOT NULL DEFAULT 0,
+  input_bytes integer NOT NULL,
+  suspect boolean NOT NULL DEFAULT false,
+  -- Waits for its turn in a sequence.
+  blocked boolean NOT NULL DEFAULT false,
+  state text COLLATE "C" NOT NULL,
+  kind text COLLATE "C" NOT NULL,
+  queue text COLLATE "C" NOT NULL,
+  worker_id bigint,
+  started_at timestamptz,
+  deadline_at timestamptz,
+  paused_at timestamptz,
+  -- Null for a plain job.
+  node_id text,
+  -- 'pause' or 'cancel': what its run has asked of it. A running step obeys when it comes back.
+  halt text,
+  -- The limit at which it waits, or last waited.
+  gate text COLLATE "C",
+  -- The concurrency budget that it uses while it runs.
+  concurrency_gate text COLLATE "C",
+  sequence_gate text COLLATE "C",
+  input jsonb,
+  context jsonb,
+  overrides jsonb,
+  errors jsonb,
+  progress jsonb,
+  PRIMARY KEY (run_id, node, item)
+) WITH (autovacuum_vacuum_scale_factor = 0.05, autovacuum_vacuum_cost_delay = 1, vacuum_truncate = false);
+CREATE INDEX cyclone_live_steps_available ON cyclone_live_steps (kind, queue, suspect, priority, position)
+  WHERE state = 'available';
+CREATE INDEX cyclone_live_steps_running ON cyclone_live_steps (worker_id) WHERE worker_id IS NOT NULL;
+CREATE INDEX cyclone_live_steps_scheduled ON cyclone_live_steps (run_at) WHERE state = 'scheduled';
+CREATE INDEX cyclone_live_steps_deadline ON cyclone_live_steps (deadline_at) WHERE deadline_at IS NOT NULL;
+
+CREATE TABLE cyclone_finished_steps (
+  run_id uuid NOT NULL,
+  node integer NOT NULL,
+  item integer NOT NULL,
+  lease_generation bigint NOT NULL DEFAULT 0,
+  finished_at timestamptz NOT NULL,
+  created_at timestamptz,
+  started_at timestamptz,
+  attempts integer NOT NULL DEFAULT 0,
+  reclaims integer NOT NULL DEFAULT 0,
+  priority integer,
+  -- The check lets the planner leave this table out of a query for unfinished steps.
+  state text COLLATE "C" NOT NULL CHECK (state IN ('completed', 'discarded', 'cancelled')),
+  kind text COLLATE "C",
+  queue text COLLATE "C",
+  node_id text,
+  reason text,
+  sequence_gate text COLLATE "C",
+  child_run_id uuid,
+  child_workflow text,
+  child_needs_result boolean,
+  input jsonb,
+  output jsonb,
+  context jsonb,
+  errors jsonb,
+  PRIMARY KEY (run_id, node, item)
+);
+CREATE INDEX cyclone_finished_steps_jobs ON cyclone_finished_steps (state, kind, run_id) WHERE node_id IS NULL;
+
+CREATE TABLE cyclone_definitions (
+  hash text COLLATE "C" PRIMARY KEY,
+  workflow text NOT NULL,
+  def_version text NOT NULL,
+  result integer,
+  result_node text,
+  features text[] NOT NULL,
+  definition json NOT NULL,
+  created_at timestamptz NOT NULL DEFAULT now()
+);
+
+-- What each node will need: itself, every kind inside its child, and its compensation.
+CREATE TABLE cyclone_definition_nodes (
+  definition text COLLATE "C" NOT NULL,
+  node integer NOT NULL,
+  node_id text NOT NULL,
+  type text NOT NULL,
+  role text NOT NULL CHECK (role IN ('node', 'child', 'compensation')),
+  kind text COLLATE "C",
+  child_workflow text,
+  child_needs_result boolean
+);
+CREATE INDEX cyclone_definition_nodes_definition ON cyclone_definition_nodes (definition);
+
+CREATE TABLE cyclone_workflow_runs (
+  id uuid PRIMARY KEY,
+  revision bigint NOT NULL,
+  created_at timestamptz NOT NULL,
+  finished_at timestamptz,
+  paused_at timestamptz,
+  wake_at timestamptz,
+  parent_run_id uuid,
+  parent_node integer,
+  parent_item integer,
+  parent_needs_result boolean,
+  parent_node_id text,
+  state text COLLATE "C" NOT NULL,
+  workflow text COLLATE "C" NOT NULL,
+  definition text COLLATE "C" NOT NULL,
+  -- One letter a node: pending, held, active, waiting, completed, failed, x for cancelled, skipped.
+  marks text NOT NULL,
+  undo_marks text,
+  sequence_gate text COLLATE "C",
+  progress json,
+  context jsonb,
+  input jsonb
+) WITH (fillfactor = 70);
+CREATE INDEX cyclone_workflow_runs_state ON cyclone_workflow_runs (state, workflow, id);
+CREATE INDEX cyclone_workflow_runs_wake ON cyclone_workflow_runs (wake_at) WHERE wake_at IS NOT NULL;
+CREATE INDEX cyclone_workflow_runs_parent ON cyclone_workflow_runs (parent_run_id, finished_at)
+  WHERE parent_run_id IS NOT NULL;
+
+CREATE TABLE cyclone_fan_out_chunks (
+  run_id uuid NOT NULL,
+  node integer NOT NULL,
+  index integer NOT NULL,
+  content json NOT NULL,
+  PRIMARY KEY (run_id, node, index)
+);
+
+-- Events that wait for whoever next holds their run's lock.
+CREATE TABLE cyclone_inbox (
+  run_id uuid NOT NULL,
+  id bigint GENERATED ALWAYS AS IDENTITY,
+  event json NOT NULL,
+  PRIMARY KEY (run_id, id)
+) WITH (vacuum_truncate = false);
+
+CREATE TABLE cyclone_workers (
+  id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+  started_at timestamptz NOT NULL DEFAULT now(),
+  heartbeat_at timestamptz NOT NULL DEFAULT now(),
+  expires_at timestamptz NOT NULL,
+  -- Set by the sweep, under the row's lock, before it takes the worker's steps.
+  expired boolean NOT NULL DEFAULT false,
+  -- It stopped of its own accord.
+  departed boolean NOT NULL DEFAULT false,
+  max_reclaims integer NOT NULL,
+  schema_version integer NOT NULL,
+  -- The application_name of its connections.
+  tag text NOT NULL,
+  host text NOT NULL,
+  pid integer NOT NULL,
+  build text,
+  kinds text[] NOT NULL,
+  -- Null: every queue.
+  queues text[],
+  features text[] NOT NULL,
+  -- Workflow name to def_version.
+  workflows jsonb NOT NULL
+);
+
+-- Every kind that a worker has served, with the options that a producer needs to know.
+CREATE TABLE cyclone_kinds (
+  kind text COLLATE "C" PRIMARY KEY,
+  queue text NOT NULL,
+  priority integer NOT NULL,
+  limits jsonb,
+  registered_at timestamptz NOT NULL DEFAULT now()
+);
+
+-- The definition that a worker last registered under each name, for producers that submit by name.
+CREATE TABLE cyclone_workflows (
+  name text COLLATE "C" PRIMARY KEY,
+  definition text COLLATE "C" NOT NULL,
+  registered_at timestamptz NOT NULL DEFAULT now()
+);
+
+CREATE TABLE cyclone_retired_kinds (
+  kind text COLLATE "C" PRIMARY KEY,
+  retired_at timestamptz NOT NULL DEFAULT now()
+);
+
+CREATE TABLE cyclone_paused_queues (
+  queue text COLLATE "C" PRIMARY KEY,
+  paused_at timestamptz NOT NULL DEFAULT now()
+);
+
+-- "Examine this sequence or limit": appended by whoever may have made room, or added a waiter.
+CREATE TABLE cyclone_gate_checks (
+  due_at timestamptz NOT NULL,
+  gate text COLLATE "C" NOT NULL
+) WITH (vacuum_truncate = false);
+CREATE INDEX cyclone_gate_checks_due ON cyclone_gate_checks (due_at);
+`;
