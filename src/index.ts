@@ -38,8 +38,14 @@ export {
 } from '../lib/graph/workflow.js';
 
 export { CycloneClient } from '../lib/client/cyclone-client.js';
-export type { LifecycleEvent } from '../lib/events.js';
-export type { Propagator, WorkerOptions } from '../lib/options.js';
+export type { CallOptions } from '../lib/client/call-options.js';
+export type { CancelOptions, ControlResult } from '../lib/client/control.js';
+export type { RunHandle } from '../lib/client/run-handle.js';
+export type { WaitOptions } from '../lib/client/run-waiters.js';
+export type { SignalOptions, SignalResult } from '../lib/client/signal.js';
+export type { FinalRunState, RunState, StepState } from '../lib/run/run.js';
+export type { LifecycleEvent, RunEndEvent, StepEvent } from '../lib/events.js';
+export type { Propagator, RetentionOptions, WorkerOptions } from '../lib/options.js';
 
 export type { Duration } from '../lib/values/duration.js';
 export * from '../lib/values/errors.js';

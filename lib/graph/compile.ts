@@ -16,7 +16,7 @@ export interface CompileEnvironment {
   workflowNamed(name: string): WorkflowDeclaration | undefined;
   /** The app's instance of a workflow class. Without one, the class is constructed with no arguments. */
   instanceOf(declaration: WorkflowDeclaration): object | undefined;
-  readonly cache: Map<WorkflowDeclaration, CompiledWorkflow>;
+  readonly cache: WeakMap<WorkflowDeclaration, CompiledWorkflow>;
 }
 
 export interface CompiledWorkflow {

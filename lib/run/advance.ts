@@ -5,7 +5,7 @@ import type { Changes, Halt } from './changes.js';
 import { noteCompensation, onCompensationEnded } from './compensation.js';
 import { control, DEADLINE_FAILURE, stop } from './control.js';
 import { Draft, type Environment } from './draft.js';
-import type { Reply, RunEvent } from './events.js';
+import type { Reply, RunEvent, SignalEvent } from './events.js';
 import { Facts, type Need } from './facts.js';
 import { finishIfDone } from './finish.js';
 import { moveCandidates, onNodeEnded } from './nodes.js';
@@ -44,6 +44,11 @@ export function advance(
   if (draft.needs.length > 0) return { needs: draft.needs };
   const { changes, outputs, halt, reopened } = draft;
   return { run: draft.toRun(), changes, replies, outputs, halt, reopened };
+}
+
+/** What a run would say to a signal, without moving it on. */
+export function replyToSignal(graph: Graph, run: Run, event: SignalEvent, surroundings: Surroundings): Reply {
+  return keepSignal(new Draft(graph, run, new Facts(), environmentOf(surroundings), noChanges()), event);
 }
 
 export interface RunRequest extends Pick<Run, 'id' | 'context'> {

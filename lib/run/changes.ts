@@ -82,3 +82,13 @@ export type Halt =
       /** Nodes whose running steps are asked to stop but still heard, since a late success must be undone. */
       readonly awaited: readonly number[];
     };
+
+/** Roughly the size of the payloads in a set of changes. */
+export function bytesOf({ steps = [], runs = [], records = [], chunks = [] }: Changes): number {
+  let bytes = 0;
+  for (const { input } of steps) bytes += input.length;
+  for (const { input } of runs) bytes += input.length;
+  for (const { output } of records) bytes += output?.length ?? 0;
+  for (const { content } of chunks) bytes += content.length;
+  return bytes;
+}

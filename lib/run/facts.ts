@@ -36,6 +36,8 @@ function keyOf(need: Need): string | number {
 
 /** The stored values of one run that are in hand. */
 export class Facts {
+  /** Roughly the memory that they take. */
+  bytes = 0;
   readonly #known = new Map<string | number, Fact>();
 
   get<N extends Need>(need: N): Fact<N> | undefined {
@@ -44,6 +46,7 @@ export class Facts {
 
   set<N extends Need>(need: N, fact: Fact<N>): this {
     this.#known.set(keyOf(need), fact);
+    this.bytes += fact?.length ?? 0;
     return this;
   }
 }

@@ -38,6 +38,12 @@ export interface StepKey {
   readonly item: number;
 }
 
+/** The same over all attempts and retries, so that it can serve as an idempotency key. */
+export function stepIdOf({ runId, node, item }: StepKey, nodeId: string | null): string {
+  if (nodeId === null) return runId;
+  return `${runId}.${node < 0 ? `undo${~node}` : node}${item === NO_ITEM ? '' : `.${item}`}`;
+}
+
 export type Failure = StoredError & { readonly nodeId?: string };
 
 export interface FanOut {

@@ -36,7 +36,9 @@ export async function haltSteps(session: Session, steps: Sql, halt: Halt): Promi
     // This also locks them, so none can start or come back between the two statements.
     await session.query(sql`UPDATE ${LIVE_STEPS} s SET halt = 'cancel' WHERE ${steps} AND ${awaited}`);
   }
-  const doomed = sql`${steps} AND NOT (s.state = 'running' AND ${awaited})`;
+  // The advance that stopped the run may have started its compensations already.
+  const undoes = sql`s.node < 0 AND ${halt.compensate}::boolean`;
+  const doomed = sql`${steps} AND NOT (s.state = 'running' AND ${awaited}) AND NOT (${undoes})`;
   return endSteps(session, doomed, { state: 'cancelled', reason: halt.reason });
 }
 

@@ -41,7 +41,7 @@ export async function readFacts(
   let current: string | undefined;
   for (const { runId, need, facts } of wanted) {
     if (facts.get(need) !== undefined) continue;
-    if (runId !== current && bytes >= budget) break;
+    if (current !== undefined && runId !== current && bytes >= budget) break;
     current = runId;
     if (need.type === 'results')
       facts.set(need, await readResults(session, runId, need.node, maxPayloadBytes));

@@ -50,3 +50,8 @@ export function readStatus(
     ) s ON true
     WHERE r.id = ${wanted}`);
 }
+
+export async function hasHistory(session: Session, runId: string): Promise<boolean> {
+  const found = await session.query(sql`SELECT FROM ${FINISHED_STEPS} WHERE run_id = ${runId} LIMIT 1`);
+  return found.length > 0;
+}

@@ -36,10 +36,8 @@ export async function registerWorkflows(session: Session, graphs: readonly Graph
     ON CONFLICT (name) DO UPDATE SET definition = excluded.definition, registered_at = now()`);
 }
 
-export function readKinds(session: Session, kinds: readonly string[]): Promise<RegisteredKind[]> {
-  return session.query(
-    sql`SELECT kind, queue, priority, limits FROM ${KINDS} WHERE kind = ANY (${kinds}::text[])`,
-  );
+export function readKinds(session: Session): Promise<RegisteredKind[]> {
+  return session.query(sql`SELECT kind, queue, priority, limits FROM ${KINDS}`);
 }
 
 export async function readWorkflowHash(session: Session, name: string): Promise<string | undefined> {

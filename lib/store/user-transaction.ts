@@ -2,13 +2,13 @@ import type { ClientBase } from 'pg';
 import type { EntityManager, QueryRunner } from 'typeorm';
 import { TransactionError } from '../values/errors.js';
 import { runStatement, type Session } from './session.js';
-import type { Sql } from './sql.js';
+import { sql, type Sql } from './sql.js';
 
 /** An open transaction of the app's. */
 export type Transaction = EntityManager | QueryRunner | ClientBase;
 
 /** Runs statements in the app's transaction, and refuses each one that would land outside it. */
-export function sessionOf(tx: Transaction, schema: string): Session {
+export function sessionOf(tx: Transaction, schema: () => string): Session {
   const runner = runnerOf(tx);
   return {
     async query<Row>(statement: Sql): Promise<Row[]> {
@@ -17,7 +17,7 @@ export function sessionOf(tx: Transaction, schema: string): Session {
       if (!isOpen()) throw notOpen();
       const client = runner ? ((await runner.connect()) as ClientBase) : (tx as ClientBase);
       if (!isOpen() || client.getTransactionStatus() === 'I') throw notOpen();
-      return runStatement<Row>(client, statement, { schema, prepare: false });
+      return runStatement<Row>(client, statement, { schema: schema(), prepare: false });
     },
   };
 }
@@ -39,4 +39,9 @@ function notOpen(): TransactionError {
     'The transaction given as `tx` has finished or was never started. ' +
       'Await the call inside the transaction, or leave `tx` out.',
   );
+}
+
+/** Names a transaction on the app's connection as this process's, so that the sweep can end it if the process freezes. */
+export async function tagTransaction(session: Session, tag: string): Promise<void> {
+  await session.query(sql`SELECT set_config('application_name', ${tag}, true)`);
 }

@@ -43,9 +43,16 @@ export async function leaveWorkers(session: Session, workerId?: number): Promise
     WHERE NOT expired AND id = coalesce(${workerId ?? null}::bigint, id)`);
 }
 
-/** Leases run on unshifted time; this gives the next expiry on the clock that scanners use. */
+/**
+ * The next expiry, moved from the unshifted time of leases to the clock that scanners use. It stays due while
+ * an expired worker has steps, as when one was locked during the sweep.
+ */
 export const RECOVERY_DUE = sql`(
-  SELECT ${NOW} + (min(expires_at) - statement_timestamp()) FROM ${WORKERS} WHERE NOT expired)`;
+  SELECT ${NOW} + (min(expires_at) - statement_timestamp()) FROM ${WORKERS} w
+  WHERE NOT expired OR (
+    expires_at > statement_timestamp() - interval '2 minutes'
+    AND (SELECT true FROM ${LIVE_STEPS} WHERE worker_id = w.id LIMIT 1)
+  ))`;
 
 export async function expireWorkers(session: Session): Promise<number> {
   const expired = await session.query(sql`

@@ -1,0 +1,115 @@
+import type { Halt } from '../run/changes.js';
+import { cancelFailure } from '../run/control.js';
+import type { ControlEvent, Reply } from '../run/events.js';
+import { isFinal, type RunState } from '../run/run.js';
+import { advanceLocked } from '../runtime/advance-locked.js';
+import type { Runtime } from '../runtime/runtime.js';
+import { haltSteps, jobsAmong } from '../store/halt-steps.js';
+import { readStatus } from '../store/read-status.js';
+import { reviveJobs } from '../store/revive.js';
+import { checkChoice, checkKey, checkOptions } from '../values/limits.js';
+
+const DONE = { cancel: 'cancelled', pause: 'paused', resume: 'resumed', retry: 'retried' } as const;
+
+/** What a cancel, a pause, a resume or a retry did to a run. */
+export interface ControlResult {
+  readonly runId: string;
+  readonly changed: boolean;
+  /** What was done, or why nothing was. */
+  readonly outcome: (typeof DONE)[keyof typeof DONE] | Exclude<Reply, 'applied' | SignalReply>;
+  /** The run's state afterwards. */
+  readonly state: RunState;
+}
+
+export interface CancelOptions {
+  /** False leaves completed steps as they are. On a run that is compensating, it gives that up. */
+  readonly compensate?: boolean;
+  /** Shown with the run and its steps. */
+  readonly reason?: string;
+}
+
+export function cancelEvent(options: CancelOptions): ControlEvent {
+  checkOptions(options, ['compensate', 'reason'], 'options');
+  const compensate = checkChoice(options.compensate ?? true, [true, false], 'compensate');
+  return {
+    type: 'cancel',
+    compensate,
+    reason: options.reason === undefined ? undefined : checkKey(options.reason, 'reason'),
+  };
+}
+
+type SignalReply = 'duplicate' | 'unknown-signal' | 'no-wait-left';
+
+/** Runs locked in one transaction. */
+export const CONTROL_BATCH = 500;
+/** A call follows its messages through this many rounds, and leaves any further ones to the workers. */
+const MAX_ROUNDS = 50;
+
+/** Applies one event to up to CONTROL_BATCH jobs and workflow runs, and their descendants. Unknown ids are left out. */
+export async function controlRuns(
+  runtime: Runtime,
+  ids: readonly string[],
+  event: ControlEvent,
+): Promise<ControlResult[]> {
+  if (runtime.clock.isDoubtful) await runtime.clock.read(runtime.calls);
+  const changedJobs = new Set(await controlJobs(runtime, ids, event));
+  const others = ids.filter((id) => !changedJobs.has(id));
+  let replies = new Map<string, Reply>();
+  if (others.length > 0) {
+    const advanced = await advanceLocked(runtime, runtime.calls, others, { lock: 'wait', event });
+    replies = advanced.replies;
+    await deliver(runtime, advanced.messaged);
+  }
+  return (await readStatus(runtime.calls, ids)).map(({ id, state }) => {
+    const reply = changedJobs.has(id) ? 'applied' : (replies.get(id) ?? whyJobIsUnchanged(event, state));
+    const outcome = reply === 'applied' ? DONE[event.type] : (reply as ControlResult['outcome']);
+    return { runId: id, changed: reply === 'applied', outcome, state };
+  });
+}
+
+/** Drains the inboxes that an action wrote to, so that it has reached every descendant even with no worker. */
+export async function deliver(runtime: Runtime, messaged: ReadonlySet<string>): Promise<void> {
+  let ids = [...messaged];
+  try {
+    for (let round = 0; round < MAX_ROUNDS && ids.length > 0; round++) {
+      const next = new Set<string>();
+      for (let start = 0; start < ids.length; start += CONTROL_BATCH) {
+        const batch = ids.slice(start, start + CONTROL_BATCH);
+        for (const id of (await advanceLocked(runtime, runtime.calls, batch, { lock: 'wait' })).messaged)
+          next.add(id);
+      }
+      ids = [...next];
+    }
+  } catch (error) {
+    // The action itself has committed, and its messages are safe in the inbox.
+    runtime.log.trouble('Delivering messages', error);
+  }
+}
+
+/** A plain job has no run row: its one step is all there is to change. */
+async function controlJobs(runtime: Runtime, ids: readonly string[], event: ControlEvent): Promise<string[]> {
+  const news = runtime.news();
+  let changed: string[];
+  if (event.type === 'retry') {
+    changed = await reviveJobs(runtime.calls, ids);
+    news.look = true;
+  } else {
+    const failure = event.type === 'cancel' ? cancelFailure(event.reason) : undefined;
+    const halt: Halt =
+      event.type === 'cancel'
+        ? { type: 'stop', compensate: false, reason: failure!.message, awaited: [] }
+        : event;
+    const halted = await haltSteps(runtime.calls, jobsAmong(ids), halt);
+    if (failure) for (const { runId, kind } of halted) news.addFinished(runId, kind, 'cancelled', failure);
+    news.addHalt(halt);
+    changed = halted.map(({ runId }) => runId);
+  }
+  if (changed.length > 0) runtime.hints.publish(news);
+  return changed;
+}
+
+function whyJobIsUnchanged({ type }: ControlEvent, state: RunState): Reply {
+  if (type === 'retry') return 'not-failed';
+  if (isFinal(state) || type === 'cancel') return 'already-finished';
+  return type === 'pause' ? 'already-paused' : 'not-paused';
+}

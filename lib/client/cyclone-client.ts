@@ -1,0 +1,91 @@
+import type { InputOf, OutputOf, StepTarget } from '../graph/step.js';
+import type { WorkflowInput, WorkflowResult, WorkflowTarget } from '../graph/workflow.js';
+import { InvalidArgumentError } from '../values/errors.js';
+import { parseId } from '../values/ids.js';
+import { show } from '../values/text.js';
+import type { CallOptions } from './call-options.js';
+import { produce } from './produce.js';
+import { RunHandle } from './run-handle.js';
+import type { ClientServices } from './services.js';
+
+/** The input may be left out where the step or the workflow takes none. */
+type Arguments<Input> = undefined extends Input
+  ? [input?: Input, options?: CallOptions]
+  : [input: Input, options?: CallOptions];
+
+const first = <T>(items: T[]): T => items[0]!;
+
+/**
+ * Makes runs, finds them and controls them. Inject it anywhere.
+ *
+ * @example
+ * constructor(private readonly cyclone: CycloneClient) {}
+ *
+ * async place(order: Order) {
+ *   const run = await this.cyclone.submit(Checkout, order);
+ *   return run.id;
+ * }
+ */
+export class CycloneClient {
+  readonly #services: ClientServices;
+
+  constructor(services: ClientServices) {
+    this.#services = services;
+  }
+
+  /** Makes a run of one step. It resolves once that is committed, or written to `tx`. */
+  enqueue<S extends StepTarget>(
+    step: S,
+    ...[input, options = {}]: Arguments<InputOf<S>>
+  ): Promise<RunHandle<OutputOf<S>>> {
+    return produce<OutputOf<S>>(this.#services, { step }, [input], options).then(first);
+  }
+
+  /** Makes a job for each input, all or none, and gives their handles in order. */
+  enqueueMany<S extends StepTarget>(
+    step: S,
+    inputs: readonly InputOf<S>[],
+    options: CallOptions = {},
+  ): Promise<RunHandle<OutputOf<S>>[]> {
+    return produce(this.#services, { step }, inputs, options);
+  }
+
+  /** Makes a run of a workflow. The run keeps this graph, whatever is deployed later. */
+  submit<W extends WorkflowTarget>(
+    workflow: W,
+    ...[input, options = {}]: Arguments<WorkflowInput<W>>
+  ): Promise<RunHandle<WorkflowResult<W>>> {
+    return produce<WorkflowResult<W>>(this.#services, { workflow }, [input], options).then(first);
+  }
+
+  /** Makes a run for each input, all or none, and gives their handles in order. */
+  submitMany<W extends WorkflowTarget>(
+    workflow: W,
+    inputs: readonly WorkflowInput<W>[],
+    options: CallOptions = {},
+  ): Promise<RunHandle<WorkflowResult<W>>[]> {
+    return produce(this.#services, { workflow }, inputs, options);
+  }
+
+  /** A handle for a run. It reads nothing, so an unknown id shows at the handle's first use. */
+  run<Result = unknown>(id: string): RunHandle<Result> {
+    const parsed = parseId(id);
+    if (parsed === undefined) throw new InvalidArgumentError(`${show(id)} is not a run's id. Ids are UUIDs.`);
+    return new RunHandle(this.#services, parsed, false);
+  }
+
+  /** Starts the worker, where `autoStart` is off or after `drain`. Throws ProducerOnlyError if there is none. */
+  start(): Promise<void> {
+    return this.#services.lifecycle.start();
+  }
+
+  /** Stops the worker once its running handlers have finished. Producing goes on working. */
+  drain(): Promise<void> {
+    return this.#services.lifecycle.drain();
+  }
+
+  /** Applies pending migrations. It is safe to call again, and from many replicas at once. */
+  migrate(): Promise<void> {
+    return this.#services.lifecycle.migrate();
+  }
+}

@@ -1,0 +1,105 @@
+import type { ControlEvent } from '../run/events.js';
+import type { FinalRunState } from '../run/run.js';
+import { readStatus, type RunStatus } from '../store/read-status.js';
+import { toPayload } from '../store/sql.js';
+import {
+  NoOutputError,
+  RetryRefusedError,
+  RunCancelledError,
+  RunFailedError,
+  RunNotFoundError,
+} from '../values/errors.js';
+import { decode } from '../values/payload.js';
+import { cancelEvent, controlRuns, type CancelOptions, type ControlResult } from './control.js';
+import type { WaitOptions } from './run-waiters.js';
+import type { ClientServices } from './services.js';
+import { sendSignal, type SignalOptions, type SignalResult } from './signal.js';
+
+/**
+ * A run, by its id. It holds no state of the run, so it can be kept or made anew with `cyclone.run(id)`.
+ *
+ * @example
+ * const run = await cyclone.submit(Checkout, order);
+ * const parcel = await run.result({ timeout: '30s' });
+ */
+export class RunHandle<Result = unknown> {
+  readonly #services: ClientServices;
+  readonly #visible?: Promise<void>;
+
+  constructor(
+    services: ClientServices,
+    readonly id: string,
+    /** Whether a key made the call return a run that existed already. */
+    readonly duplicate: boolean,
+    visible?: Promise<void>,
+  ) {
+    this.#services = services;
+    this.#visible = visible;
+  }
+
+  /** Waits for the end. Rejects with RunFailedError, RunCancelledError or NoOutputError. */
+  async result(options: WaitOptions = {}): Promise<Result> {
+    let status: RunStatus | undefined = await this.#ended(options);
+    if (status.output === '') [status] = await readStatus(this.#services.runtime.calls, [this.id], true);
+    if (!status) throw new RunNotFoundError(this.id);
+    if (status.state === 'failed') throw new RunFailedError(this.id, status.failure!);
+    if (status.state === 'cancelled') throw new RunCancelledError(this.id, status.failure?.message);
+    if (status.missing === 'skipped') throw new NoOutputError(this.id, 'its result node was skipped');
+    if (status.missing) throw new NoOutputError(this.id, 'its workflow returns no node');
+    return decode(toPayload(status.output)) as Result;
+  }
+
+  /** Waits for any end, and gives the state. */
+  async finished(options: WaitOptions = {}): Promise<FinalRunState> {
+    return (await this.#ended(options)).state as FinalRunState;
+  }
+
+  /** Gives a `waitFor` its value. An early signal is kept; one that no wait can take throws SignalRefusedError. */
+  signal(name: string, payload?: unknown, options: SignalOptions = {}): Promise<SignalResult> {
+    return sendSignal(this.#services, this.id, name, payload, options);
+  }
+
+  /** Stops the run and its descendants, aborts their handlers, and compensates unless told not to. */
+  async cancel(options: CancelOptions = {}): Promise<ControlResult> {
+    return this.#control(cancelEvent(options));
+  }
+
+  /** Lets running steps finish and starts nothing new, in children too. */
+  pause(): Promise<ControlResult> {
+    return this.#control({ type: 'pause' });
+  }
+
+  resume(): Promise<ControlResult> {
+    return this.#control({ type: 'resume' });
+  }
+
+  /** Resumes a failed run from its failed steps. Throws RetryRefusedError once it has compensated, or for a child. */
+  async retry(): Promise<ControlResult> {
+    const result = await this.#control({ type: 'retry' });
+    if (result.outcome === 'compensated') {
+      throw new RetryRefusedError(
+        `Run ${this.id} has compensated, so its finished steps are undone. Submit a new run.`,
+      );
+    }
+    if (result.outcome === 'has-parent') {
+      throw new RetryRefusedError(
+        `Run ${this.id} is a child. Retry the run at the top, which resumes its children.`,
+      );
+    }
+    return result;
+  }
+
+  async #ended(options: WaitOptions): Promise<RunStatus> {
+    const { lifecycle, waiters } = this.#services;
+    if (!lifecycle.isOpen) await lifecycle.open();
+    const wait = (): Promise<RunStatus> => waiters.wait(this.id, options, this.#visible);
+    return lifecycle.driver?.aroundWait(this.id, wait) ?? wait();
+  }
+
+  async #control(event: ControlEvent): Promise<ControlResult> {
+    await this.#services.lifecycle.open();
+    const [result] = await controlRuns(this.#services.runtime, [this.id], event);
+    if (!result) throw new RunNotFoundError(this.id);
+    return result;
+  }
+}

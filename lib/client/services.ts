@@ -1,0 +1,61 @@
+import type { Runtime } from '../runtime/runtime.js';
+import type { Session } from '../store/session.js';
+import { sessionOf, type Transaction } from '../store/user-transaction.js';
+import type { TransactionOption } from './call-options.js';
+import { RunWaiters } from './run-waiters.js';
+import { Targets } from './targets.js';
+import { TransactionWatcher } from './transaction-watcher.js';
+import { Writer } from './writer.js';
+
+/** What the client may ask of its engine. */
+/** The test kit, which starts the worker only when a test needs it. */
+export interface EngineDriver {
+  aroundWait<T>(runId: string, wait: () => Promise<T>): Promise<T>;
+}
+
+export interface Lifecycle {
+  readonly driver?: EngineDriver;
+  readonly isOpen: boolean;
+  /** Rejects with ClientClosedError once the engine has closed. */
+  open(): Promise<void>;
+  migrate(): Promise<void>;
+  start(): Promise<void>;
+  drain(): Promise<void>;
+}
+
+/** What the client and its handles share. */
+export class ClientServices {
+  readonly targets: Targets;
+  readonly writer: Writer;
+  readonly waiters: RunWaiters;
+  readonly transactions: TransactionWatcher;
+
+  constructor(
+    readonly runtime: Runtime,
+    readonly lifecycle: Lifecycle,
+  ) {
+    this.targets = new Targets(runtime);
+    this.writer = new Writer(runtime);
+    this.waiters = new RunWaiters(runtime);
+    this.transactions = new TransactionWatcher(runtime);
+  }
+
+  /** The app's transaction that a call joins: the one it names, else the ambient one, else none. */
+  transactionOf({ tx }: TransactionOption): Session | undefined {
+    const transaction = tx === undefined ? this.runtime.options.ambientTransaction?.() : tx;
+    return transaction == null ? undefined : sessionOf(transaction as Transaction, () => this.runtime.schema);
+  }
+
+  /**
+   * Where a call's lookups must run. They stay out of the app's transaction, whose locks would hold up others,
+   * except on the embedded database, which has no second connection to give.
+   */
+  lookupSession(transaction: Session | undefined): Session | undefined {
+    return this.runtime.settings.embedded ? transaction : undefined;
+  }
+
+  close(): void {
+    this.waiters.close();
+    this.transactions.close();
+  }
+}

@@ -1,0 +1,32 @@
+import { hostname } from 'node:os';
+import type { Runtime } from '../runtime/runtime.js';
+import { registerKinds, registerWorkflows } from '../store/registrations.js';
+import type { WorkerManifest } from '../store/workers.js';
+
+/** Tells the database what this build serves, and gives the manifest for the worker's row. Only a worker does this. */
+export async function registerBuild(runtime: Runtime, schemaVersion: number): Promise<WorkerManifest> {
+  const { db, registry, catalog, settings, options, features, tag } = runtime;
+  const graphs = registry.compileAll().map(({ graph }) => graph);
+  const kinds = [...registry.served.values()].map(
+    ({ kind, settings: { routing, concurrency, rateLimit } }) => ({
+      kind,
+      ...routing,
+      limits: concurrency || rateLimit ? { concurrency, rateLimit } : null,
+    }),
+  );
+  await registerKinds(db, kinds);
+  for (const graph of graphs) await catalog.store(db, graph);
+  if (graphs.length > 0) await registerWorkflows(db, graphs);
+  return {
+    tag,
+    host: hostname(),
+    pid: process.pid,
+    build: options.build ?? null,
+    schemaVersion,
+    maxReclaims: settings.worker.maxReclaims,
+    kinds: kinds.map(({ kind }) => kind),
+    queues: settings.worker.queues ? [...settings.worker.queues.keys()] : null,
+    features,
+    workflows: Object.fromEntries(graphs.map(({ name, defVersion }) => [name, defVersion])),
+  };
+}

@@ -1,0 +1,19 @@
+import type { StepContext } from '../graph/step-context.js';
+import type { StepDeclaration, StepSettings } from '../graph/step.js';
+
+export interface Handler {
+  readonly declaration: StepDeclaration;
+  /** Where it is written, such as `Pages.fetch`. */
+  readonly source: string;
+  invoke(input: unknown, context: StepContext): unknown;
+  /** For a transactional step: commits if `work` resolves, and rolls back if it rejects. */
+  readonly transact?: <T>(work: (manager: StepContext['manager']) => Promise<T>) => Promise<T>;
+}
+
+/** A kind that this process runs: a handler's own, one of its aliases, or one that it upgrades from. */
+export interface ServedKind {
+  readonly kind: string;
+  readonly handler: Handler;
+  readonly settings: StepSettings;
+  readonly upgrade?: (old: unknown) => unknown;
+}

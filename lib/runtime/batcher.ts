@@ -1,0 +1,101 @@
+import { ClientClosedError, DatabaseUnavailableError } from '../values/errors.js';
+
+/** What one statement carries, unless a single item is larger. */
+export const BATCH_ROWS = 5000;
+export const BATCH_BYTES = 4 * 2 ** 20;
+
+export interface Sized {
+  readonly rows: number;
+  readonly bytes: number;
+}
+
+/** How many items from the start of a list go in one statement. */
+export function batchLength(items: readonly Sized[], start = 0, maxRows = BATCH_ROWS): number {
+  let rows = 0;
+  let bytes = 0;
+  let end = start;
+  do {
+    rows += items[end]!.rows;
+    bytes += items[end]!.bytes;
+    end++;
+  } while (
+    end < items.length &&
+    rows + items[end]!.rows <= maxRows &&
+    bytes + items[end]!.bytes <= BATCH_BYTES
+  );
+  return end - start;
+}
+
+/** Group commit: sends at once when a lane is free, gathers while none is, and never waits on a timer. */
+export class Batcher<T extends Sized> {
+  #queue: T[] = [];
+  #scheduled = false;
+  #freeLanes: number;
+  #onIdle: (() => void)[] = [];
+
+  /** `send` must not reject. */
+  constructor(
+    private readonly lanes: number,
+    private readonly send: (batch: T[]) => Promise<void>,
+  ) {
+    this.#freeLanes = lanes;
+  }
+
+  add(item: T): void {
+    this.#queue.push(item);
+    this.#schedule();
+  }
+
+  /** Removes and gives all that has not been sent. */
+  takeQueued(): T[] {
+    return this.#queue.splice(0);
+  }
+
+  whenIdle(): Promise<void> {
+    return new Promise((resolve) => {
+      this.#onIdle.push(resolve);
+      this.#schedule();
+    });
+  }
+
+  // A tick comes after pending promise callbacks, so callers that were woken together are sent together.
+  #schedule(): void {
+    if (this.#queue.length === 0 && this.#freeLanes === this.lanes) {
+      for (const resolve of this.#onIdle.splice(0)) resolve();
+    }
+    if (this.#scheduled || this.#freeLanes === 0 || this.#queue.length === 0) return;
+    this.#scheduled = true;
+    process.nextTick(() => this.#flush());
+  }
+
+  #flush(): void {
+    this.#scheduled = false;
+    while (this.#freeLanes > 0 && this.#queue.length > 0) {
+      this.#freeLanes--;
+      void this.send(this.#queue.splice(0, batchLength(this.#queue))).then(() => {
+        this.#freeLanes++;
+        this.#schedule();
+      });
+    }
+  }
+}
+
+export function isOutage(error: unknown): boolean {
+  return error instanceof DatabaseUnavailableError || error instanceof ClientClosedError;
+}
+
+/** Halves a batch that fails until the bad item stands alone. An outage is no item's fault, so it fails them all. */
+export async function isolating<T>(
+  items: readonly T[],
+  attempt: (items: readonly T[]) => Promise<void>,
+  onFailure: (items: readonly T[], error: unknown) => void | Promise<void>,
+): Promise<void> {
+  try {
+    await attempt(items);
+  } catch (error) {
+    if (items.length === 1 || isOutage(error)) return onFailure(items, error);
+    const half = items.length >> 1;
+    await isolating(items.slice(0, half), attempt, onFailure);
+    await isolating(items.slice(half), attempt, onFailure);
+  }
+}

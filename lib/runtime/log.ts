@@ -1,0 +1,47 @@
+import type { EngineLogger } from '../options.js';
+import { messageOf } from '../store/failures.js';
+import { ClientClosedError, DatabaseUnavailableError } from '../values/errors.js';
+
+const QUIET_PERIOD = 60_000;
+
+/** The app's logger, with the guards that background work needs. */
+export class Log implements EngineLogger {
+  readonly #lastSaid = new Map<string, number>();
+
+  constructor(private readonly logger: EngineLogger) {}
+
+  log(message: string): void {
+    this.logger.log(printable(message));
+  }
+
+  warn(message: string): void {
+    this.logger.warn(printable(message));
+  }
+
+  error(message: string): void {
+    this.logger.error(printable(message));
+  }
+
+  debug(message: string): void {
+    this.logger.debug(printable(message));
+  }
+
+  /** Reports a failure that will be tried again: once a minute for each activity, and one outage once for all. */
+  trouble(activity: string, error: unknown): void {
+    if (error instanceof ClientClosedError) return;
+    const topic = error instanceof DatabaseUnavailableError ? 'database' : activity;
+    const now = performance.now();
+    if (now - (this.#lastSaid.get(topic) ?? -Infinity) < QUIET_PERIOD) return;
+    this.#lastSaid.set(topic, now);
+    // Only the message: a driver's error also carries row values.
+    this.warn(`${activity} failed and will be tried again: ${messageOf(error)}`);
+  }
+}
+
+/** Stored text must not be able to forge a log line or drive a terminal. */
+function printable(message: string): string {
+  return message.replace(
+    /\p{Cc}/gu,
+    (character) => `\\x${character.charCodeAt(0).toString(16).padStart(2, '0')}`,
+  );
+}

@@ -1,0 +1,10 @@
+import type { Runtime } from '../runtime/runtime.js';
+import { deadlineScanner } from './deadline.scanner.js';
+import { inboxScanner } from './inbox.scanner.js';
+import { recoveryScanner } from './recovery.scanner.js';
+import type { Scanner } from './scanner.js';
+import { waitScanner } from './wait.scanner.js';
+
+export function allScanners(runtime: Runtime): Scanner[] {
+  return [recoveryScanner(runtime), inboxScanner(runtime), waitScanner(runtime), deadlineScanner(runtime)];
+}

@@ -1,0 +1,122 @@
+import { Directive, type StepContext, type StepLogger } from '../graph/step-context.js';
+import { NO_ITEM, stepIdOf } from '../run/run.js';
+import type { Log } from '../runtime/log.js';
+import { decodeContext, type RunContext } from '../runtime/run-context.js';
+import { toMilliseconds, type Duration } from '../values/duration.js';
+import { TransactionError } from '../values/errors.js';
+import { encode, type Json } from '../values/payload.js';
+import type { HeldStep } from './capacity.js';
+
+const MAX_PROGRESS_BYTES = 64 * 1024;
+
+export interface AttemptServices {
+  readonly log: Log;
+  reportProgress(step: HeldStep, value: Json): void;
+}
+
+/** One run of a handler. All that is costly is made on first use, since most handlers use none of it. */
+export class Attempt {
+  readonly context: StepContext;
+  readonly timeout: number;
+  abortReason?: Error;
+  manager?: StepContext['manager'];
+  #controller?: AbortController;
+  #runContext?: RunContext;
+
+  constructor(
+    readonly step: HeldStep,
+    /** By `performance.now()`. */
+    readonly startedAt: number,
+    services: AttemptServices,
+  ) {
+    const timeout = step.overrides?.timeout ?? step.pace.served.settings.timeout;
+    this.timeout = timeout === 'none' ? Infinity : timeout;
+    this.context = new Context(this, services);
+  }
+
+  get signal(): AbortSignal {
+    this.#controller ??= new AbortController();
+    if (this.abortReason) this.#controller.abort(this.abortReason);
+    return this.#controller.signal;
+  }
+
+  get runContext(): RunContext {
+    return (this.#runContext ??= decodeContext(this.step.context));
+  }
+
+  abort(reason: Error): void {
+    this.abortReason ??= reason;
+    this.#controller?.abort(this.abortReason);
+  }
+}
+
+/** What a handler sees. Its functions work when they are destructured. */
+class Context implements StepContext {
+  readonly runId: string;
+  readonly nodeId: string | null;
+  readonly item: number | null;
+  readonly kind: string;
+  readonly attempt: number;
+  readonly #attempt: Attempt;
+  readonly #services: AttemptServices;
+
+  constructor(attempt: Attempt, services: AttemptServices) {
+    const { step } = attempt;
+    this.runId = step.runId;
+    this.nodeId = step.nodeId;
+    this.item = step.item === NO_ITEM ? null : step.item;
+    this.kind = step.kind;
+    this.attempt = step.attempts + 1;
+    this.#attempt = attempt;
+    this.#services = services;
+  }
+
+  get stepId(): string {
+    return stepIdOf(this.#attempt.step, this.nodeId);
+  }
+
+  get signal(): AbortSignal {
+    return this.#attempt.signal;
+  }
+
+  get metadata(): Record<string, unknown> {
+    return (this.#attempt.runContext.metadata ??= {});
+  }
+
+  get scheduledFor(): Date | undefined {
+    const { scheduledFor } = this.#attempt.runContext;
+    return scheduledFor === undefined ? undefined : new Date(scheduledFor);
+  }
+
+  get logger(): StepLogger {
+    const { log } = this.#services;
+    const label = `[${this.kind} ${this.stepId}]`;
+    return {
+      log: (message) => log.log(`${label} ${message}`),
+      warn: (message) => log.warn(`${label} ${message}`),
+      error: (message) => log.error(`${label} ${message}`),
+      debug: (message) => log.debug(`${label} ${message}`),
+    };
+  }
+
+  get manager(): StepContext['manager'] {
+    const { manager } = this.#attempt;
+    if (manager) return manager;
+    throw new TransactionError(
+      `ctx.manager exists only in a transactional step. Set transactional: true on "${this.kind}".`,
+    );
+  }
+
+  get progress(): StepContext['progress'] {
+    return (value) =>
+      this.#services.reportProgress(this.#attempt.step, encode(value, 'progress', MAX_PROGRESS_BYTES));
+  }
+
+  snooze(duration: Duration): never {
+    return new Directive('snooze', toMilliseconds(duration, 'snooze')) as never;
+  }
+
+  again(input: unknown, { delay = 0 }: { readonly delay?: Duration } = {}): never {
+    return new Directive('again', toMilliseconds(delay, 'delay'), input) as never;
+  }
+}

@@ -1,0 +1,126 @@
+import type { AttemptOverrides } from '../graph/definition.js';
+import type { ServedKind } from '../registry/handler.js';
+import type { WorkerSettings } from '../runtime/settings.js';
+import type { LeasedStep } from '../store/leases.js';
+import type { Json } from '../values/payload.js';
+
+/** A worker holds only as much work as its measured handler times say will start within this many milliseconds. */
+export const HORIZON = 50;
+/** The weight of a step that needs a whole slot. */
+export const SLOT = 4096;
+/** The most steps that one pool holds, however fast they are. */
+const MAX_HELD = 4000;
+
+/** A step that is leased to this worker, from its claim until its outcome is written. */
+export interface HeldStep extends LeasedStep {
+  /** Empty when it is large and must be read before the start. */
+  readonly input: Json;
+  readonly context: Json | null;
+  readonly overrides: AttemptOverrides | null;
+  readonly suspect: boolean;
+  readonly pace: Pace;
+  readonly pool: Pool;
+  /** By `performance.now()`. */
+  readonly leasedAt: number;
+  /** Its part of the pool's load; 0 once that is given back. */
+  weight: number;
+}
+
+/** How long a kind's handler takes. Quick to believe that it got slower, and slow to believe that it got faster. */
+export class Pace {
+  #expected = Infinity;
+  #samples = 0;
+
+  constructor(readonly served: ServedKind) {}
+
+  /** A limited step's budget, or a transactional step's connection, must not be held by a step that only waits. */
+  get isExclusive(): boolean {
+    const { concurrency, rateLimit, transactional } = this.served.settings;
+    return transactional || concurrency !== undefined || rateLimit !== undefined;
+  }
+
+  observe(duration: number): void {
+    const trust = duration > this.#expected ? 0.5 : 0.1;
+    this.#expected = this.#samples++ === 0 ? duration : this.#expected + (duration - this.#expected) * trust;
+  }
+
+  /** The share of a slot that one step takes over the horizon. A few fast samples earn only a little trust. */
+  weightIn({ concurrency }: Pool): number {
+    if (this.isExclusive) return SLOT;
+    const share = Math.max(
+      this.#expected / HORIZON,
+      concurrency / Math.min(concurrency + 8 * this.#samples, MAX_HELD),
+    );
+    return Math.ceil(Math.min(share, 1) * SLOT);
+  }
+}
+
+/** Handler slots, and the steps that wait for one. */
+export class Pool {
+  /** The weight of all that is running, waiting, or on its way from the database. */
+  load = 0;
+  /** How many steps make up the load. */
+  count = 0;
+  running = 0;
+  #waiting: HeldStep[] = [];
+  #next = 0;
+
+  constructor(readonly concurrency: number) {}
+
+  get room(): number {
+    return this.concurrency * SLOT - this.load;
+  }
+
+  /** Small claims cost more a step, so wait for a good share of room unless a slot would stand idle. */
+  get wantsWork(): boolean {
+    return this.count < this.concurrency || this.room * 4 >= this.concurrency * SLOT;
+  }
+
+  add(weight: number, count: number): void {
+    this.load += weight * count;
+    this.count += count;
+  }
+
+  enqueue(step: HeldStep): void {
+    this.#waiting.push(step);
+  }
+
+  peek(): HeldStep | undefined {
+    return this.#waiting[this.#next];
+  }
+
+  dequeue(): HeldStep | undefined {
+    const step = this.#waiting[this.#next];
+    if (step && ++this.#next * 2 >= this.#waiting.length) {
+      this.#waiting = this.#waiting.slice(this.#next);
+      this.#next = 0;
+    }
+    return step;
+  }
+}
+
+/** A worker's pools, and the pace of each kind that it serves. */
+export class Capacity {
+  readonly pools: readonly Pool[];
+  readonly #shared: Pool;
+  readonly #byQueue?: Map<string, Pool>;
+  readonly #paces: Map<string, Pace>;
+
+  constructor({ concurrency, queues }: WorkerSettings, served: Iterable<ServedKind>) {
+    this.#shared = new Pool(concurrency);
+    this.#byQueue =
+      queues && new Map([...queues].map(([queue, own]) => [queue, own ? new Pool(own) : this.#shared]));
+    this.pools = [...new Set([this.#shared, ...(this.#byQueue?.values() ?? [])])];
+    this.#paces = new Map([...served].map((kind) => [kind.kind, new Pace(kind)]));
+  }
+
+  /** Undefined for a queue that this worker does not serve. */
+  poolOf(queue: string): Pool | undefined {
+    return this.#byQueue ? this.#byQueue.get(queue) : this.#shared;
+  }
+
+  /** Undefined for a kind that this worker does not serve. */
+  paceOf(kind: string): Pace | undefined {
+    return this.#paces.get(kind);
+  }
+}

@@ -1,0 +1,104 @@
+import { NO_ITEM } from '../run/run.js';
+import { Loop } from '../runtime/loop.js';
+import type { Runtime } from '../runtime/runtime.js';
+import { claimSteps, type ClaimedRow } from '../store/claim-steps.js';
+import { toPayload } from '../store/sql.js';
+import { isBefore, type Backlog, type PlannedAsk } from './backlog.js';
+import type { HeldStep } from './capacity.js';
+import type { Dispatcher } from './dispatcher.js';
+import type { Holdings } from './holdings.js';
+import type { Membership } from './membership.js';
+
+interface Parts {
+  readonly backlog: Backlog;
+  readonly holdings: Holdings;
+  readonly membership: Membership;
+  readonly dispatcher: Dispatcher;
+  /** A stream ran dry from its cursor on, which does not prove it empty. */
+  readonly onExhausted: () => void;
+  /** Steps may have been leased without the worker hearing of it. */
+  readonly onDoubt: () => void;
+}
+
+const FIRST_LEASE_OF_JOB: NonNullable<ClaimedRow['rest']> = [0, NO_ITEM, null, 1, 0, null, null];
+
+/** Leases available steps in batches, whenever there is both room and work. */
+export class Claimer {
+  readonly loop: Loop;
+  #woken = false;
+
+  constructor(
+    private readonly runtime: Runtime,
+    private readonly parts: Parts,
+  ) {
+    this.loop = new Loop('Claiming', runtime.log, () => this.#claim());
+  }
+
+  /** Cheap enough to call for every step that ends. */
+  wake(): void {
+    if (this.#woken) return;
+    this.#woken = true;
+    this.loop.wake();
+  }
+
+  async #claim(): Promise<number> {
+    const { backlog, holdings, membership, dispatcher } = this.parts;
+    this.#woken = false;
+    const workerId = membership.id;
+    if (workerId === undefined || holdings.isBackedUp) return Infinity;
+    const asks = backlog.plan(!holdings.hasSuspect);
+    if (asks.length === 0) return Infinity;
+
+    const steps: HeldStep[] = [];
+    holdings.leasing.add(asks);
+    try {
+      this.#take(await claimSteps(this.runtime.db, workerId, asks), asks, workerId, steps);
+    } catch (error) {
+      this.parts.onDoubt();
+      throw error;
+    } finally {
+      for (const { stream, weight, count } of asks) stream.pool.add(weight, -count);
+      for (const step of steps) step.pool.add(step.weight, 1);
+      dispatcher.accept(steps);
+      holdings.endLeasing(asks);
+    }
+    return 0;
+  }
+
+  #take(rows: readonly ClaimedRow[], asks: readonly PlannedAsk[], workerId: number, steps: HeldStep[]): void {
+    const leasedAt = performance.now();
+    const counts = asks.map(() => 0);
+    const lasts = asks.map((): ClaimedRow | undefined => undefined);
+    for (const row of rows) {
+      const index = row.ask - 1;
+      const { kind, queue, suspect, weight, stream } = asks[index]!;
+      const [node, item, nodeId, generation, attempts, context, overrides] = row.rest ?? FIRST_LEASE_OF_JOB;
+      counts[index]!++;
+      if (!lasts[index] || isBefore(lasts[index], row)) lasts[index] = row;
+      steps.push({
+        runId: row.runId,
+        node,
+        item,
+        workerId,
+        generation,
+        nodeId,
+        kind,
+        queue,
+        attempts,
+        input: toPayload(row.input),
+        context,
+        overrides,
+        suspect,
+        pace: stream.pace,
+        pool: stream.pool,
+        leasedAt,
+        weight,
+      });
+    }
+    asks.forEach((ask, index) => {
+      const exhausted = counts[index]! < ask.count;
+      this.parts.backlog.claimed(ask, lasts[index], exhausted);
+      if (exhausted) this.parts.onExhausted();
+    });
+  }
+}

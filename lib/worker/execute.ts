@@ -1,0 +1,109 @@
+import { Directive } from '../graph/step-context.js';
+import { afterFailure, CANCELLED, RELEASE, type Outcome } from '../run/outcome.js';
+import { recordOutcomes } from '../runtime/record-outcomes.js';
+import type { Runtime } from '../runtime/runtime.js';
+import { readInput } from '../store/leases.js';
+import { sessionOf, tagTransaction } from '../store/user-transaction.js';
+import { NonRetryableError, PayloadError, StepAbortedError } from '../values/errors.js';
+import { decode, encode, type Json } from '../values/payload.js';
+import { parseWith } from '../values/schema.js';
+import type { Attempt } from './attempt.js';
+
+/** Runs an attempt to its outcome; undefined when there is nothing left to write. Never rejects. */
+export async function execute(runtime: Runtime, attempt: Attempt): Promise<Outcome | undefined> {
+  const { step } = attempt;
+  let stored: Json | undefined = step.input;
+  try {
+    if (stored === '') stored = await readInput(runtime.db, step);
+  } catch (error) {
+    runtime.log.trouble('Reading an input', error);
+    return RELEASE;
+  }
+  if (stored === undefined || attempt.abortReason) return stored === undefined ? undefined : RELEASE;
+
+  const { upgrade, settings } = step.pace.served;
+  try {
+    let input = decode(stored);
+    if (upgrade) input = await upgrade(input);
+    if (settings.input) input = await parseWith(settings.input, input, `The stored input of "${step.kind}"`);
+    if (settings.transactional) return await executeInTransaction(runtime, attempt, input);
+    const result = await invoke(runtime, attempt, input);
+    const outcome = outcomeOf(runtime, attempt, result);
+    return outcome instanceof Promise ? await outcome : outcome;
+  } catch (error) {
+    return failureOf(attempt, error);
+  }
+}
+
+export function failureOf({ step, abortReason }: Attempt, error: unknown): Outcome {
+  if (abortReason instanceof StepAbortedError) return { ...CANCELLED, attempted: true };
+  const own = step.overrides?.retry;
+  const { retry } = step.pace.served.settings;
+  const policy = own ? { ...retry, maxDelay: Math.max(retry.maxDelay, own.delay ?? 0), ...own } : retry;
+  return afterFailure(error, step.attempts + 1, policy, Math.random());
+}
+
+function invoke({ options }: Runtime, attempt: Attempt, input: unknown): unknown {
+  const { handler } = attempt.step.pace.served;
+  if (!options.propagators?.length) return handler.invoke(input, attempt.context);
+  const { carried } = attempt.runContext;
+  return options.propagators.reduceRight<() => unknown>(
+    (inner, propagator) => () => propagator.restore(carried?.[propagator.name], inner, attempt.context),
+    () => handler.invoke(input, attempt.context),
+  )();
+}
+
+function outcomeOf(runtime: Runtime, { step }: Attempt, result: unknown): Outcome | Promise<Outcome> {
+  if (result instanceof Directive) {
+    const input = result.type === 'again' ? storable(runtime, result.input, 'input') : undefined;
+    return { state: 'requeued', cause: result.type, delay: result.delay, input };
+  }
+  const complete = (output: unknown): Outcome => ({
+    state: 'completed',
+    attempted: true,
+    output: storable(runtime, output, 'output'),
+  });
+  const schema = step.pace.served.settings.output;
+  const output = schema ? parseWith(schema, result, `The output of "${step.kind}"`) : result;
+  return output instanceof Promise ? output.then(complete) : complete(output);
+}
+
+/** The handler has done its work and would return the same again, so a retry would only repeat its effects. */
+function storable({ settings }: Runtime, value: unknown, label: string): Json {
+  try {
+    return encode(value, label, settings.maxPayloadBytes);
+  } catch (error) {
+    if (!(error instanceof PayloadError)) throw error;
+    throw Object.assign(new NonRetryableError(error.message), { name: error.name, code: error.code });
+  }
+}
+
+class LeaseGone extends Error {}
+
+/** The outcome is the transaction's last write, so the handler's writes commit only if it passes the fence. */
+async function executeInTransaction(runtime: Runtime, attempt: Attempt, input: unknown): Promise<undefined> {
+  const { step, signal } = attempt;
+  const news = runtime.news();
+  const aborted = new Promise<never>((_, reject) =>
+    signal.addEventListener('abort', () => reject(signal.reason)),
+  );
+  aborted.catch(() => {});
+  try {
+    await step.pace.served.handler.transact!(async (manager) => {
+      signal.throwIfAborted();
+      const session = sessionOf(manager, () => runtime.schema);
+      await tagTransaction(session, runtime.tag);
+      attempt.manager = manager;
+      const result = await Promise.race([invoke(runtime, attempt, input), aborted]);
+      const outcome = await outcomeOf(runtime, attempt, result);
+      signal.throwIfAborted();
+      const duration = performance.now() - attempt.startedAt;
+      const { stale } = await recordOutcomes(session, [{ step, outcome, duration }], news);
+      if (stale > 0) throw new LeaseGone();
+    });
+    runtime.hints.publish(news);
+  } catch (error) {
+    if (!(error instanceof LeaseGone)) throw error;
+  }
+  return undefined;
+}
