@@ -14,6 +14,7 @@ import { ENGINE } from './tokens.js';
 /** How the test kit changes an app's engine. */
 export interface EngineOverride {
   configure(options: CycloneOptions): Promise<CycloneOptions>;
+  attach(engine: Engine): void;
   wrap(handler: Handler): Handler;
   /** Called last, once the engine has closed. */
   dispose(): Promise<void>;
@@ -25,7 +26,7 @@ export class Runtime {
 
   private constructor(
     readonly engine: Engine,
-    private readonly transactions: StepTransactions,
+    readonly transactions: StepTransactions,
     private readonly modules: ModulesContainer,
     private readonly logger: Logger,
     private readonly override: EngineOverride | undefined,
@@ -48,6 +49,7 @@ export class Runtime {
       logger,
       propagators: context ? [...propagators, toPropagator(context)] : propagators,
     });
+    override?.attach(engine);
     const runtime = new Runtime(engine, new StepTransactions(resolved, modules), modules, logger, override);
     if (!isInspecting()) await runtime.orClose(() => engine.open());
     return runtime;
