@@ -201,6 +201,16 @@ CREATE TABLE cyclone_retired_kinds (
   retired_at timestamptz NOT NULL DEFAULT now()
 );
 
+-- How attempts ended, by the minute. Workers add to it every few seconds.
+CREATE TABLE cyclone_throughput (
+  minute timestamptz NOT NULL,
+  completed bigint NOT NULL,
+  retried bigint NOT NULL,
+  discarded bigint NOT NULL,
+  queue text COLLATE "C" NOT NULL,
+  PRIMARY KEY (minute, queue)
+);
+
 CREATE TABLE cyclone_paused_queues (
   queue text COLLATE "C" PRIMARY KEY,
   paused_at timestamptz NOT NULL DEFAULT now()

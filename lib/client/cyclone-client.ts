@@ -7,6 +7,7 @@ import type { CallOptions } from './call-options.js';
 import { produce } from './produce.js';
 import { RunHandle } from './run-handle.js';
 import type { ClientServices } from './services.js';
+import { Stats } from './stats.js';
 
 /** The input may be left out where the step or the workflow takes none. */
 type Arguments<Input> = undefined extends Input
@@ -27,10 +28,13 @@ const first = <T>(items: T[]): T => items[0]!;
  * }
  */
 export class CycloneClient {
+  /** Throughput and failures over time. */
+  readonly stats: Stats;
   readonly #services: ClientServices;
 
   constructor(services: ClientServices) {
     this.#services = services;
+    this.stats = new Stats(services);
   }
 
   /** Makes a run of one step. It resolves once that is committed, or written to `tx`. */

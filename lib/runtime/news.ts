@@ -3,6 +3,8 @@ import type { Graph } from '../graph/graph.js';
 import type { Changes, Halt } from '../run/changes.js';
 import { isFinal, wakeAt, type FinalRunState, type Failure, type Run } from '../run/run.js';
 import { gatesIn, initialState } from '../store/insert-changes.js';
+import type { OutcomeCounts } from '../store/throughput.js';
+import { OutcomeTally } from './outcome-tally.js';
 
 export interface WorkHint {
   readonly kind: string;
@@ -26,6 +28,7 @@ export class News {
   finishedMore = false;
   /** Running steps may have been paused or cancelled. */
   halted = false;
+  outcomes?: OutcomeTally;
   #lastWork?: WorkHint;
 
   constructor(readonly wantsEvents = false) {}
@@ -41,6 +44,10 @@ export class News {
 
   addDue(scanner: ScannerName, time = 0): void {
     this.due[scanner] = Math.min(this.due[scanner] ?? time, time);
+  }
+
+  addOutcome(queue: string, outcome: keyof OutcomeCounts): void {
+    (this.outcomes ??= new OutcomeTally()).of(queue)[outcome]++;
   }
 
   addFinished(runId: string, name: string, state: FinalRunState, error?: Failure): void {

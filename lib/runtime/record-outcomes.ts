@@ -70,6 +70,7 @@ async function end(
     if (refusedIndexes.has(index)) return void refused.push(report);
     const { step, outcome } = report;
     if (news.wantsEvents) news.events.push(stepEvent(`step.${outcome.state}`, report));
+    if (outcome.state !== 'cancelled') news.addOutcome(step.queue, outcome.state);
     if (step.nodeId === null)
       news.addFinished(step.runId, step.kind, runStateOf(outcome.state), outcome.error);
     else if (!advanced.has(step.runId)) news.addDue('inbox');
@@ -92,6 +93,7 @@ async function requeue(
       news.addWork({ kind: step.kind, queue: step.queue, priority: row.priority });
     if (row.state === 'scheduled') news.addDue('wait', row.runAt + 1);
     if (row.gated) news.addDue('gates');
+    if (outcome.cause === 'retry') news.addOutcome(step.queue, 'retried');
     if (news.wantsEvents && outcome.cause === 'retry') news.events.push(stepEvent('step.failed', report));
     if (news.wantsEvents && outcome.cause === 'reclaim')
       news.events.push(stepEvent('step.reclaimed', report));

@@ -13,6 +13,7 @@ import { Membership } from './membership.js';
 import { ProgressWriter } from './progress-writer.js';
 import { Pulse, type Sleeper } from './pulse.js';
 import { Settler } from './settler.js';
+import { ThroughputWriter } from './throughput-writer.js';
 
 /** After the handlers have had their time, how long a stop waits for the database. */
 const LAST_WRITES_TIMEOUT = 2000;
@@ -31,6 +32,7 @@ export class Worker {
   readonly #settler: Settler;
   readonly #auditor: Auditor;
   readonly #handOff: LocalHandOff;
+  readonly #throughput: ThroughputWriter;
   readonly #loops: readonly Loop[];
   #unsubscribe?: () => void;
 
@@ -58,6 +60,7 @@ export class Worker {
     this.#handOff = new LocalHandOff(parts);
     this.#auditor = new Auditor(runtime, parts);
     this.pulse = new Pulse(runtime, backlog, sleepers, onRoom);
+    this.#throughput = new ThroughputWriter(runtime);
     this.#loops = [this.pulse.loop, progress.loop, this.#auditor.cancels, this.#auditor.strays];
   }
 
@@ -94,13 +97,14 @@ export class Worker {
     this.#settler.givingUp = true;
     this.#unsubscribe?.();
     this.#dispatcher.stop();
-    const stopped = Promise.all(this.#loops.map((loop) => loop.stop()));
+    const stopped = Promise.all([...this.#loops.map((loop) => loop.stop()), this.#throughput.stop()]);
     await waitAtMost(LAST_WRITES_TIMEOUT, Promise.all([stopped, this.membership.leave()]));
   }
 
   #hear(news: News): void {
     for (const hint of news.work.values()) this.#backlog.hint(hint);
     if (news.work.size > 0) this.#claimer.wake();
+    if (news.outcomes) this.#throughput.add(news.outcomes);
     if (news.look) this.pulse.soon();
     if (news.halted) this.#auditor.cancels.wake();
   }

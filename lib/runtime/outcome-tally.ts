@@ -1,0 +1,21 @@
+import type { OutcomeCounts } from '../store/throughput.js';
+
+/** Outcomes of attempts, counted by queue. */
+export class OutcomeTally {
+  readonly byQueue = new Map<string, OutcomeCounts>();
+
+  of(queue: string): OutcomeCounts {
+    let counts = this.byQueue.get(queue);
+    if (!counts) this.byQueue.set(queue, (counts = { completed: 0, retried: 0, discarded: 0 }));
+    return counts;
+  }
+
+  add(other: OutcomeTally): void {
+    for (const [queue, { completed, retried, discarded }] of other.byQueue) {
+      const counts = this.of(queue);
+      counts.completed += completed;
+      counts.retried += retried;
+      counts.discarded += discarded;
+    }
+  }
+}
