@@ -1,6 +1,7 @@
 import type { EngineLogger } from '../options.js';
 import { messageOf } from '../store/failures.js';
 import { ClientClosedError, DatabaseUnavailableError } from '../values/errors.js';
+import { printable } from '../values/text.js';
 
 const QUIET_PERIOD = 60_000;
 
@@ -36,12 +37,4 @@ export class Log implements EngineLogger {
     // Only the message: a driver's error also carries row values.
     this.warn(`${activity} failed and will be tried again: ${messageOf(error)}`);
   }
-}
-
-/** Stored text must not be able to forge a log line or drive a terminal. */
-function printable(message: string): string {
-  return message.replace(
-    /\p{Cc}/gu,
-    (character) => `\\x${character.charCodeAt(0).toString(16).padStart(2, '0')}`,
-  );
 }

@@ -14,6 +14,17 @@ export function toStorableText(text: string, maxLength: number): string {
   return cut.toWellFormed().replaceAll('\0', '\uFFFD');
 }
 
+/** Control characters, line separators, and the marks that reorder the text around them. */
+export const UNPRINTABLE = /[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu;
+
+/** Stored text must not be able to forge a log line or drive a terminal. */
+export function printable(text: string): string {
+  return text.replace(UNPRINTABLE, (character) => {
+    const code = character.charCodeAt(0).toString(16);
+    return code.length <= 2 ? `\\x${code.padStart(2, '0')}` : `\\u${code.padStart(4, '0')}`;
+  });
+}
+
 /** Names a wrong argument in a message, briefly and without the contents of objects. */
 export function show(value: unknown): string {
   if (typeof value === 'string') return JSON.stringify(toStorableText(value, SHOWN_LENGTH));
