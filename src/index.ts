@@ -44,6 +44,8 @@ export type { RunHandle } from '../lib/client/run-handle.js';
 export type { WaitOptions } from '../lib/client/run-waiters.js';
 export type { SignalOptions, SignalResult } from '../lib/client/signal.js';
 export type { Stats, ThroughputOptions, ThroughputPoint } from '../lib/client/stats.js';
+export type { KindInfo, Kinds, RestoreResult, RetireResult } from '../lib/deploy/kinds.js';
+export type { WorkerInfo, Workers } from '../lib/deploy/workers.js';
 export type { FinalRunState, RunState, StepState } from '../lib/run/run.js';
 export type { LifecycleEvent, RunEndEvent, StepEvent } from '../lib/events.js';
 export type { Propagator, RetentionOptions, WorkerOptions } from '../lib/options.js';

@@ -1,3 +1,5 @@
+import { Kinds } from '../deploy/kinds.js';
+import { Workers } from '../deploy/workers.js';
 import type { InputOf, OutputOf, StepTarget } from '../graph/step.js';
 import type { WorkflowInput, WorkflowResult, WorkflowTarget } from '../graph/workflow.js';
 import { InvalidArgumentError } from '../values/errors.js';
@@ -30,10 +32,16 @@ const first = <T>(items: T[]): T => items[0]!;
 export class CycloneClient {
   /** Throughput and failures over time. */
   readonly stats: Stats;
+  /** The work left of each kind, and retirement. */
+  readonly kinds: Kinds;
+  /** The live workers. */
+  readonly workers: Workers;
   readonly #services: ClientServices;
 
   constructor(services: ClientServices) {
     this.#services = services;
+    this.kinds = new Kinds(() => services.open());
+    this.workers = new Workers(() => services.open());
     this.stats = new Stats(services);
   }
 

@@ -40,6 +40,12 @@ export class ClientServices {
     this.transactions = new TransactionWatcher(runtime);
   }
 
+  /** The runtime, once its schema is ready. */
+  async open(): Promise<Runtime> {
+    await this.lifecycle.open();
+    return this.runtime;
+  }
+
   /** The app's transaction that a call joins: the one it names, else the ambient one, else none. */
   transactionOf({ tx }: TransactionOption): Session | undefined {
     const transaction = tx === undefined ? this.runtime.options.ambientTransaction?.() : tx;

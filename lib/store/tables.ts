@@ -14,6 +14,8 @@ export const WORKFLOWS = relation('cyclone_workflows');
 export const RETIRED_KINDS = relation('cyclone_retired_kinds');
 export const PAUSED_QUEUES = relation('cyclone_paused_queues');
 export const GATE_CHECKS = relation('cyclone_gate_checks');
+export const STEPS_VIEW = relation('cyclone_steps');
+export const KINDS_VIEW = relation('cyclone_v_kinds');
 export const SCHEMA_VERSION = relation('cyclone_schema_version');
 
 /** The time, for all but leases: the test kit can shift it. */

@@ -122,6 +122,21 @@ export class KindRetiredError extends CycloneError {
   }
 }
 
+/** A kind cannot be retired yet. `runIds` is a sample of the runs that need it. */
+export class KindInUseError extends CycloneError {
+  static {
+    brand(this, 'KindInUseError');
+  }
+
+  constructor(
+    readonly kind: string,
+    why: string,
+    readonly runIds: readonly string[] = [],
+  ) {
+    super('KIND_IN_USE', `Kind "${kind}" cannot be retired: ${why}`);
+  }
+}
+
 /** An app that has no handlers was asked to work. */
 export class ProducerOnlyError extends CycloneError {
   static {

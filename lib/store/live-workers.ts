@@ -1,0 +1,18 @@
+import type { Session } from './session.js';
+import { millis, raw, sql } from './sql.js';
+import { LIVE_WORKERS } from './tables.js';
+import type { WorkerManifest } from './workers.js';
+
+export interface LiveWorker extends Omit<WorkerManifest, 'tag' | 'maxReclaims'> {
+  readonly id: string;
+  readonly startedAt: number;
+  readonly heartbeatAt: number;
+}
+
+export function readLiveWorkers(session: Session): Promise<LiveWorker[]> {
+  return session.query(sql`
+    SELECT w.id::text, host, pid, build, schema_version AS "schemaVersion", to_json(kinds) AS kinds,
+      to_json(queues) AS queues, to_json(features) AS features, workflows,
+      ${millis(raw('started_at'))} AS "startedAt", ${millis(raw('heartbeat_at'))} AS "heartbeatAt"
+    FROM ${LIVE_WORKERS} w ORDER BY w.id`);
+}
