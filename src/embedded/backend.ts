@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { mkdir, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import { constants, runInThisContext } from 'node:vm';
 import type { Extension, PGlite, PGliteOptions } from '@electric-sql/pglite';
 import { ConfigurationError } from '../../lib/values/errors.js';
 import { lockDirectory } from './directory-lock.js';
@@ -88,11 +89,19 @@ const withoutAlarms: Extension = {
 
 async function importPGlite(): Promise<typeof PGlite> {
   try {
-    return (await import('@electric-sql/pglite')).PGlite;
+    return (await (process.env.JEST_WORKER_ID ? importOutsideJest() : import('@electric-sql/pglite'))).PGlite;
   } catch (cause) {
     throw new ConfigurationError(
       'embedded() could not load the package @electric-sql/pglite. Add it with: npm install @electric-sql/pglite',
       { cause },
     );
   }
+}
+
+/** PGlite uses `import()`, which crashes in Jest's module loader without a Node flag, so Node's own loads it. */
+function importOutsideJest(): Promise<{ PGlite: typeof PGlite }> {
+  return runInThisContext(`import('@electric-sql/pglite')`, {
+    filename: join(process.cwd(), 'index.js'),
+    importModuleDynamically: constants.USE_MAIN_CONTEXT_DEFAULT_LOADER,
+  }) as Promise<{ PGlite: typeof PGlite }>;
 }

@@ -50,7 +50,7 @@ export interface CycloneOptionsFactory {
 export type CycloneAsyncOptions = Pick<ModuleMetadata, 'imports'> &
   (
     | {
-        useFactory: (...dependencies: never[]) => CycloneOptions | Promise<CycloneOptions>;
+        useFactory: (...dependencies: any[]) => CycloneOptions | Promise<CycloneOptions>;
         inject?: (InjectionToken | OptionalFactoryDependency)[];
       }
     | { useClass: Type<CycloneOptionsFactory> }

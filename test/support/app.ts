@@ -60,7 +60,7 @@ export async function bootApp(options: AppOptions = {}): Promise<TestApp> {
   const close = () => (closing ??= Promise.resolve(app?.close()).finally(() => openLogs.delete(logs)));
   onTestFinished(close);
 
-  app = await Test.createTestingModule({
+  const compiled = await Test.createTestingModule({
     imports: [
       CycloneModule.forRoot({ database: db.database, schema: db.schema, ...cycloneOptions }),
       CycloneModule.forFeature({ workflows }),
@@ -71,7 +71,8 @@ export async function bootApp(options: AppOptions = {}): Promise<TestApp> {
   })
     .setLogger(logger)
     .compile();
-  await app.init();
+  // A failed boot closes the engine by itself, and Nest 11 would throw its error again from `close`.
+  app = await compiled.init();
   return { app, cyclone: app.get(CycloneClient), engine: app.get<Engine>(ENGINE), db, logs, close };
 }
 
