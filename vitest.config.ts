@@ -1,8 +1,10 @@
 import { defineConfig } from 'vitest/config';
 import { entryPoints } from './scripts/entry-points.js';
+import { pagePlugin } from './scripts/page.js';
 import { OmissionsReporter } from './test/support/omissions-reporter.js';
 
 export default defineConfig({
+  plugins: [pagePlugin],
   resolve: {
     alias: Object.entries(entryPoints).map(([name, file]) => ({
       find: new RegExp(`^${name}$`),

@@ -5,6 +5,7 @@ import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { rolldown } from 'rolldown';
 import { entryPoints, root } from './entry-points.js';
+import { pagePlugin } from './page.js';
 
 /**
  * Turns a TypeScript program, decorators and all, into one file that Node can run, in a fraction of a second.
@@ -20,7 +21,7 @@ export async function bundle(file) {
     platform: 'node',
     tsconfig: join(root, 'tsconfig.json'),
     transform: { target: 'node20' },
-    plugins: [{ name: 'run-from-source', resolveId, transform: keepLocation }],
+    plugins: [pagePlugin, { name: 'run-from-source', resolveId, transform: keepLocation }],
   });
   const { output } = await build.generate({ codeSplitting: false, keepNames: true });
   await build.close();

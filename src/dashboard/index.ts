@@ -1,0 +1,9 @@
+export {
+  CycloneDashboardModule,
+  type DashboardAsyncOptions,
+  type DashboardMount,
+  type DashboardSettings,
+} from './dashboard.module.js';
+export { createDashboardHandler, type DashboardHandler } from './handler.js';
+export { localOnly } from './local-only.js';
+export type { Access, DashboardOptions, Redact, RedactContext } from './options.js';
