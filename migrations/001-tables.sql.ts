@@ -58,6 +58,11 @@ CREATE INDEX cyclone_live_steps_available ON cyclone_live_steps (kind, queue, su
 CREATE INDEX cyclone_live_steps_running ON cyclone_live_steps (worker_id) WHERE worker_id IS NOT NULL;
 CREATE INDEX cyclone_live_steps_scheduled ON cyclone_live_steps (run_at) WHERE state = 'scheduled';
 CREATE INDEX cyclone_live_steps_deadline ON cyclone_live_steps (deadline_at) WHERE deadline_at IS NOT NULL;
+-- Steps parked at a limit, oldest first, and those let through that no worker has claimed yet.
+CREATE INDEX cyclone_live_steps_gated ON cyclone_live_steps (gate, kind, queue, state, priority, run_id, item)
+  WHERE gate IS NOT NULL AND state IN ('available', 'pending');
+CREATE INDEX cyclone_live_steps_budget ON cyclone_live_steps (concurrency_gate)
+  WHERE concurrency_gate IS NOT NULL AND state = 'running';
 
 CREATE TABLE cyclone_finished_steps (
   run_id uuid NOT NULL,
@@ -222,4 +227,36 @@ CREATE TABLE cyclone_gate_checks (
   gate text COLLATE "C" NOT NULL
 ) WITH (vacuum_truncate = false);
 CREATE INDEX cyclone_gate_checks_due ON cyclone_gate_checks (due_at);
+
+-- The runs of each sequence. The admitted one sorts first, even if an earlier position commits later.
+CREATE TABLE cyclone_sequence_entries (
+  run_id uuid PRIMARY KEY,
+  position bigint NOT NULL,
+  waiting boolean NOT NULL DEFAULT true,
+  gate text COLLATE "C" NOT NULL
+) WITH (autovacuum_vacuum_scale_factor = 0.05, vacuum_truncate = false);
+CREATE INDEX cyclone_sequence_entries_order ON cyclone_sequence_entries (gate, waiting, position);
+
+-- One row for each claim under a rate limit. With a running total, a window's sum takes two probes.
+CREATE TABLE cyclone_rate_starts (
+  expires_at timestamptz NOT NULL,
+  total bigint NOT NULL,
+  starts integer NOT NULL,
+  gate text COLLATE "C" NOT NULL
+) WITH (vacuum_truncate = false);
+CREATE INDEX cyclone_rate_starts_window ON cyclone_rate_starts (gate, expires_at, total);
+
+-- The run that last took each key. Whether it still holds the key is decided at the next conflict.
+CREATE TABLE cyclone_keys (
+  run_id uuid NOT NULL,
+  -- An idempotency key ends then. Any other is then deleted if its run has been purged.
+  expires_at timestamptz NOT NULL,
+  -- 'lost' is a unique key that a failed run must take back to be retried. Its scope starts with that run's id.
+  type text COLLATE "C" NOT NULL,
+  scope text COLLATE "C" NOT NULL,
+  key text COLLATE "C" NOT NULL,
+  PRIMARY KEY (key, scope, type)
+);
+CREATE INDEX cyclone_keys_run ON cyclone_keys (run_id) WHERE type IN ('unique', 'lost');
+CREATE INDEX cyclone_keys_expiry ON cyclone_keys (expires_at);
 `;

@@ -40,6 +40,7 @@ export {
 export { CycloneClient } from '../lib/client/cyclone-client.js';
 export type { CallOptions } from '../lib/client/call-options.js';
 export type { CancelOptions, ControlResult } from '../lib/client/control.js';
+export type { QueueInfo, QueueResult, Queues } from '../lib/client/queues.js';
 export type { RunHandle } from '../lib/client/run-handle.js';
 export type { WaitOptions } from '../lib/client/run-waiters.js';
 export type { SignalOptions, SignalResult } from '../lib/client/signal.js';

@@ -7,6 +7,7 @@ import { parseId } from '../values/ids.js';
 import { show } from '../values/text.js';
 import type { CallOptions } from './call-options.js';
 import { produce } from './produce.js';
+import { Queues } from './queues.js';
 import { RunHandle } from './run-handle.js';
 import type { ClientServices } from './services.js';
 import { Stats } from './stats.js';
@@ -36,10 +37,12 @@ export class CycloneClient {
   readonly kinds: Kinds;
   /** The live workers. */
   readonly workers: Workers;
+  readonly queues: Queues;
   readonly #services: ClientServices;
 
   constructor(services: ClientServices) {
     this.#services = services;
+    this.queues = new Queues(services);
     this.kinds = new Kinds(() => services.open());
     this.workers = new Workers(() => services.open());
     this.stats = new Stats(services);

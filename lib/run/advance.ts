@@ -87,7 +87,7 @@ function begin(
   const draft = new Draft(graph, run, new Facts().set({ type: 'input' }, input), environment, changes);
   const { deadline } = graph.definition;
   if (deadline !== undefined) draft.progress.deadlineAt ??= (progress.startAt ?? environment.now) + deadline;
-  if (sequenceGate !== undefined) draft.progress.blocked = true;
+  if (sequenceGate !== undefined) Object.assign(draft.progress, { blocked: true, sequenced: true });
   addRoots(draft);
   proceed(draft);
   changes.runs.push({ run: draft.toRun(), graph, input, sequenceGate });

@@ -74,6 +74,7 @@ function retry(draft: Draft, byParent: boolean): Reply {
   }
   draft.state = 'running';
   draft.undoMarks = null;
+  if (progress.sequenced) progress.blocked = true;
   Object.assign(progress, { retried: true, ending: undefined, deadlineAt: undefined, undoing: undefined });
   return 'applied';
 }

@@ -79,6 +79,8 @@ export interface Progress {
   startAt?: number;
   /** The run waits for its turn in a sequence. */
   blocked?: true;
+  /** The run belongs to a sequence, so a retry waits for a new turn. */
+  sequenced?: true;
   deadlineAt?: number;
   timers?: Record<number, number>;
   fanOuts?: Record<number, FanOut>;

@@ -29,6 +29,8 @@ export class News {
   /** Running steps may have been paused or cancelled. */
   halted = false;
   outcomes?: OutcomeTally;
+  /** A queue that this process has just paused. Others learn of it by looking. */
+  pausedQueue?: string;
   #lastWork?: WorkHint;
 
   constructor(readonly wantsEvents = false) {}

@@ -13,6 +13,10 @@ export interface Placement {
   readonly routing?: Partial<Routing>;
   readonly startAt?: number;
   readonly deadlineAt?: number;
+  /** The sequence in which the run waits for its turn. */
+  readonly sequenceGate?: string;
+  /** The limit at which a job starts out parked. */
+  readonly gate?: string;
 }
 
 /** The rows of one new run. Its id is known before it is sent, so that it can be sent again safely. */
@@ -40,6 +44,8 @@ export function jobSubmission(
     context,
     runAt: placement.startAt,
     deadlineAt: placement.deadlineAt,
+    sequenceGate: placement.sequenceGate,
+    gate: placement.gate,
     workerId: undefined,
   };
   return { runId, steps: [step], rows: 1, bytes: input.length + (context?.length ?? 0) };
@@ -50,12 +56,12 @@ export function workflowSubmission(
   graph: Graph,
   input: Json,
   context: Json | null,
-  placement: Placement,
+  { routing, startAt, deadlineAt, sequenceGate }: Placement,
 ): Submission {
   const runId = runtime.newId();
   const changes = startRun(
     graph,
-    { id: runId, input, context, progress: given(placement) },
+    { id: runId, input, context, progress: given({ routing, startAt, deadlineAt }), sequenceGate },
     runtime.surroundings(),
   );
   const { runs, steps, records, chunks, messages } = changes;

@@ -12,6 +12,7 @@ import {
   NEXT_POSITION,
   NOW,
   RUNS,
+  SEQUENCE_ENTRIES,
 } from './tables.js';
 
 /** Changes, and the number of the run update on which they depend; 0 for none. */
@@ -40,6 +41,7 @@ export function insertChanges(owned: readonly OwnedChanges[], allowed: Sql): Sql
   add((changes) => changes.chunks, insertChunks);
   add((changes) => changes.messages, insertMessages);
   add((changes) => changes.forgotten, deleteHistory);
+  add(entriesIn, insertEntries);
   add(gatesIn, insertGateChecks);
   return parts;
 }
@@ -183,6 +185,26 @@ const insertMessages: Writer<Message> = (messages, owner, allowed) => sql`new_me
 const deleteHistory: Writer<StepKey> = (keys, owner, allowed) => sql`forgotten AS (
   DELETE FROM ${FINISHED_STEPS} s USING ${located(keys, { ...owner, ...KEY_COLUMNS }, FINISHED_STEPS)}
   WHERE s.ctid = v.tid AND ${allowed}
+)`;
+
+interface SequenceEntry {
+  readonly runId: string;
+  readonly gate: string;
+}
+
+/** A run that waits for its turn has started nothing, so it is the only row of its changes. */
+function entriesIn({ steps, runs }: Changes): SequenceEntry[] | undefined {
+  const gate = steps?.[0]?.sequenceGate ?? runs?.[0]?.sequenceGate;
+  return gate === undefined ? undefined : [{ gate, runId: steps?.[0]?.runId ?? runs![0]!.run.id }];
+}
+
+const insertEntries: Writer<SequenceEntry> = (entries, owner, allowed) => sql`new_entries AS (
+  INSERT INTO ${SEQUENCE_ENTRIES} (run_id, position, gate)
+  SELECT run_id, ${NEXT_POSITION}, gate FROM (${rows<SequenceEntry>(entries, {
+    ...owner,
+    run_id: ['uuid', ({ runId }) => runId],
+    gate: ['text', ({ gate }) => gate],
+  })}) v WHERE ${allowed}
 )`;
 
 /** A producer never decides whether a gated row may run: it asks for the gate to be examined. */

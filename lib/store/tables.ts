@@ -16,6 +16,9 @@ export const PAUSED_QUEUES = relation('cyclone_paused_queues');
 export const GATE_CHECKS = relation('cyclone_gate_checks');
 export const STEPS_VIEW = relation('cyclone_steps');
 export const KINDS_VIEW = relation('cyclone_v_kinds');
+export const SEQUENCE_ENTRIES = relation('cyclone_sequence_entries');
+export const RATE_STARTS = relation('cyclone_rate_starts');
+export const KEYS = relation('cyclone_keys');
 export const SCHEMA_VERSION = relation('cyclone_schema_version');
 
 /** The time, for all but leases: the test kit can shift it. */

@@ -36,7 +36,9 @@ export class Backlog {
   hints = 0;
   /** Least recently served first. */
   readonly #streams = new Map<string, KnownStream>();
-  #pausedQueues?: ReadonlySet<string>;
+  #pausedQueues?: Set<string>;
+  /** Pauses made in this process, with the counter's value, until a survey that began later has answered. */
+  readonly #freshPauses = new Map<string, number>();
 
   constructor(private readonly capacity: Capacity) {}
 
@@ -53,9 +55,22 @@ export class Backlog {
     stream.hintedAt = ++this.hints;
   }
 
+  pause(queue: string): void {
+    this.#freshPauses.set(queue, ++this.hints);
+    this.#pausedQueues?.add(queue);
+  }
+
+  isPaused(queue: string): boolean {
+    return this.#pausedQueues !== undefined && this.#pausedQueues.size > 0 && this.#pausedQueues.has(queue);
+  }
+
   /** A survey moves each cursor back to its head, where steps that committed late have landed. */
   observe({ heads, pausedQueues }: Survey, startedAt: number): void {
     this.#pausedQueues = new Set(pausedQueues);
+    for (const [queue, pausedAt] of this.#freshPauses) {
+      if (pausedAt > startedAt) this.#pausedQueues.add(queue);
+      else this.#freshPauses.delete(queue);
+    }
     for (const stream of this.#streams.values()) {
       if (stream.hintedAt > startedAt) continue;
       stream.state = 'empty';

@@ -4,6 +4,7 @@ import { stepEvent } from '../runtime/record-outcomes.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { StepAbortedError, StepTimeoutError } from '../values/errors.js';
 import { Attempt, type AttemptServices } from './attempt.js';
+import type { Backlog } from './backlog.js';
 import { HORIZON, SLOT, type Capacity, type HeldStep, type Pool } from './capacity.js';
 import { execute, failureOf } from './execute.js';
 import type { Holdings } from './holdings.js';
@@ -17,6 +18,7 @@ const WATCH_INTERVAL = 25;
 const LARGE_BATCH = 64;
 
 interface Parts {
+  readonly backlog: Backlog;
   readonly capacity: Capacity;
   readonly holdings: Holdings;
   readonly membership: Membership;
@@ -75,12 +77,13 @@ export class Dispatcher {
   }
 
   #pump(pool: Pool, now: number): void {
-    const { holdings, membership, settler } = this.parts;
+    const { backlog, holdings, membership, settler } = this.parts;
     for (let step = pool.peek(); step; step = pool.peek()) {
       const leased = membership.holdsAt(now) && step.workerId === membership.id;
       // Losing the lease has emptied the pool under this loop.
       if (step !== pool.peek()) continue;
-      const handsBack = !leased || this.draining || now - step.leasedAt > MAX_WAIT;
+      const handsBack =
+        !leased || this.draining || now - step.leasedAt > MAX_WAIT || backlog.isPaused(step.queue);
       if (!handsBack && (pool.running >= pool.concurrency || holdings.isBackedUp)) return;
       pool.dequeue();
       if (handsBack) settler.add(step, RELEASE);

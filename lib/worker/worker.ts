@@ -53,7 +53,15 @@ export class Worker {
     const progress = new ProgressWriter(runtime, holdings);
     const services = { log: runtime.log, reportProgress: progress.report.bind(progress) };
     const settler = (this.#settler = new Settler(runtime, { holdings, onRoom, onDoubt }));
-    const dispatcher = new Dispatcher(runtime, { capacity, holdings, membership, settler, services, onRoom });
+    const dispatcher = new Dispatcher(runtime, {
+      backlog,
+      capacity,
+      holdings,
+      membership,
+      settler,
+      services,
+      onRoom,
+    });
     const parts = { backlog, capacity, holdings, membership, dispatcher, onRoom, onDoubt };
     this.#dispatcher = dispatcher;
     this.#claimer = new Claimer(runtime, { ...parts, onExhausted: () => this.pulse.soon() });
@@ -105,6 +113,7 @@ export class Worker {
     for (const hint of news.work.values()) this.#backlog.hint(hint);
     if (news.work.size > 0) this.#claimer.wake();
     if (news.outcomes) this.#throughput.add(news.outcomes);
+    if (news.pausedQueue !== undefined) this.#backlog.pause(news.pausedQueue);
     if (news.look) this.pulse.soon();
     if (news.halted) this.#auditor.cancels.wake();
   }
