@@ -8,6 +8,7 @@ import { waitAtMost } from './runtime/loop.js';
 import { Runtime } from './runtime/runtime.js';
 import { RunningScanner } from './scanners/scanner.js';
 import { allScanners } from './scanners/scanners.js';
+import { registerSchedules } from './schedules/register.js';
 import { currentSchema, shiftClock } from './store/schema.js';
 import { list, sql } from './store/sql.js';
 import { readTime } from './store/survey.js';
@@ -184,6 +185,7 @@ export class Engine implements Lifecycle {
     runtime.hints.scansHere = true;
     try {
       await this.worker.start();
+      await registerSchedules(runtime);
     } catch (error) {
       await this.#stop();
       throw error;

@@ -1,9 +1,10 @@
 import type { MigrationInterface } from 'typeorm';
+import { SCHEDULES } from './001-schedules.sql.js';
 import { TABLES } from './001-tables.sql.js';
 import { VIEWS } from './001-views.sql.js';
 import type { CycloneMigration, StatementRunner } from './migration.js';
 
-const SCHEMA = TABLES + VIEWS;
+const SCHEMA = TABLES + SCHEDULES + VIEWS;
 
 /** Creates Cyclone's tables and public views. */
 export class CycloneInitial1798848000000 implements CycloneMigration, MigrationInterface {

@@ -182,7 +182,9 @@ CREATE TABLE cyclone_workers (
   queues text[],
   features text[] NOT NULL,
   -- Workflow name to def_version.
-  workflows jsonb NOT NULL
+  workflows jsonb NOT NULL,
+  -- The schedules that it can fire: see cyclone_schedules.subject.
+  pins jsonb NOT NULL DEFAULT '{}'
 );
 
 -- Every kind that a worker has served, with the options that a producer needs to know.

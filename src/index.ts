@@ -43,6 +43,8 @@ export type { CancelOptions, ControlResult } from '../lib/client/control.js';
 export type { QueueInfo, QueueResult, Queues } from '../lib/client/queues.js';
 export type { RunHandle } from '../lib/client/run-handle.js';
 export type { WaitOptions } from '../lib/client/run-waiters.js';
+export type { ScheduleInfo, SkippedSlots } from '../lib/client/schedule-info.js';
+export type { Schedules } from '../lib/client/schedules.js';
 export type { SignalOptions, SignalResult } from '../lib/client/signal.js';
 export type { Stats, ThroughputOptions, ThroughputPoint } from '../lib/client/stats.js';
 export type { KindInfo, Kinds, RestoreResult, RetireResult } from '../lib/deploy/kinds.js';

@@ -9,6 +9,7 @@ import type { CallOptions } from './call-options.js';
 import { produce } from './produce.js';
 import { Queues } from './queues.js';
 import { RunHandle } from './run-handle.js';
+import { Schedules } from './schedules.js';
 import type { ClientServices } from './services.js';
 import { Stats } from './stats.js';
 
@@ -38,10 +39,13 @@ export class CycloneClient {
   /** The live workers. */
   readonly workers: Workers;
   readonly queues: Queues;
+  /** Cron schedules, from decorators and made at run time. */
+  readonly schedules: Schedules;
   readonly #services: ClientServices;
 
   constructor(services: ClientServices) {
     this.#services = services;
+    this.schedules = new Schedules(services);
     this.queues = new Queues(services);
     this.kinds = new Kinds(() => services.open());
     this.workers = new Workers(() => services.open());

@@ -1,5 +1,7 @@
 import { hostname } from 'node:os';
 import type { Runtime } from '../runtime/runtime.js';
+import { offeredPins } from '../schedules/declared.js';
+import { checkedSchedules } from '../schedules/register.js';
 import { registerKinds, registerWorkflows } from '../store/registrations.js';
 import type { WorkerManifest } from '../store/workers.js';
 
@@ -14,6 +16,7 @@ export async function registerBuild(runtime: Runtime, schemaVersion: number): Pr
       limits: concurrency || rateLimit ? { concurrency, rateLimit } : null,
     }),
   );
+  await checkedSchedules(registry);
   await registerKinds(db, kinds);
   for (const graph of graphs) await catalog.store(db, graph);
   if (graphs.length > 0) await registerWorkflows(db, graphs);
@@ -28,5 +31,6 @@ export async function registerBuild(runtime: Runtime, schemaVersion: number): Pr
     queues: settings.worker.queues ? [...settings.worker.queues.keys()] : null,
     features,
     workflows: Object.fromEntries(graphs.map(({ name, defVersion }) => [name, defVersion])),
+    pins: offeredPins(registry),
   };
 }

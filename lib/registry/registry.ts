@@ -37,8 +37,8 @@ export class Registry {
   }
 
   addHandler(handler: Handler): void {
-    const { kind: ownKind, options } = handler.declaration;
-    const merged = mergeOptions(options, this.#overrides.get(ownKind));
+    const ownKind = handler.declaration.kind;
+    const merged = this.optionsFor(handler.declaration);
     const settings = settingsOf(merged);
     const upgrades = new Map(Object.entries(merged.upgradeFrom ?? {}));
     for (const kind of [ownKind, ...(merged.aliases ?? []), ...upgrades.keys()]) {
@@ -50,6 +50,11 @@ export class Registry {
       }
       this.served.set(kind, { kind, handler, settings, upgrade: upgrades.get(kind) });
     }
+  }
+
+  /** A step's options with the `steps` overrides laid over them. */
+  optionsFor({ kind, options }: StepDeclaration): StepDeclaration['options'] {
+    return mergeOptions(options, this.#overrides.get(kind));
   }
 
   addWorkflow(declaration: WorkflowDeclaration, source: string, instance?: object): void {

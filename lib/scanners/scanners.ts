@@ -3,8 +3,15 @@ import { deadlineScanner } from './deadline.scanner.js';
 import { inboxScanner } from './inbox.scanner.js';
 import { recoveryScanner } from './recovery.scanner.js';
 import type { Scanner } from './scanner.js';
+import { scheduleScanner } from './schedule.scanner.js';
 import { waitScanner } from './wait.scanner.js';
 
 export function allScanners(runtime: Runtime): Scanner[] {
-  return [recoveryScanner(runtime), inboxScanner(runtime), waitScanner(runtime), deadlineScanner(runtime)];
+  return [
+    recoveryScanner(runtime),
+    inboxScanner(runtime),
+    waitScanner(runtime),
+    deadlineScanner(runtime),
+    scheduleScanner(runtime),
+  ];
 }

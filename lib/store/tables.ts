@@ -19,6 +19,7 @@ export const KINDS_VIEW = relation('cyclone_v_kinds');
 export const SEQUENCE_ENTRIES = relation('cyclone_sequence_entries');
 export const RATE_STARTS = relation('cyclone_rate_starts');
 export const KEYS = relation('cyclone_keys');
+export const SCHEDULES = relation('cyclone_schedules');
 export const SCHEMA_VERSION = relation('cyclone_schema_version');
 
 /** The time, for all but leases: the test kit can shift it. */

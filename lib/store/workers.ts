@@ -16,14 +16,16 @@ export interface WorkerManifest {
   readonly features: readonly string[];
   /** Workflow name to def_version. */
   readonly workflows: Readonly<Record<string, string>>;
+  /** The schedules that it can fire, as subject to pin. */
+  readonly pins: Readonly<Record<string, string>>;
 }
 
 export async function joinWorkers(session: Session, worker: WorkerManifest, lease: number): Promise<number> {
   const [row] = await session.query<{ id: number }>(sql`
-    INSERT INTO ${WORKERS} (expires_at, max_reclaims, schema_version, tag, host, pid, build, kinds, queues, features, workflows)
+    INSERT INTO ${WORKERS} (expires_at, max_reclaims, schema_version, tag, host, pid, build, kinds, queues, features, workflows, pins)
     VALUES (statement_timestamp() + ${span(lease)}, ${worker.maxReclaims}, ${worker.schemaVersion}, ${worker.tag},
       ${worker.host}, ${worker.pid}, ${worker.build}, ${worker.kinds}::text[], ${worker.queues}::text[],
-      ${worker.features}::text[], ${JSON.stringify(worker.workflows)}::jsonb)
+      ${worker.features}::text[], ${JSON.stringify(worker.workflows)}::jsonb, ${JSON.stringify(worker.pins)}::jsonb)
     RETURNING id`);
   return row!.id;
 }

@@ -162,6 +162,19 @@ export class RunNotFoundError extends CycloneError {
   }
 }
 
+export class ScheduleNotFoundError extends CycloneError {
+  static {
+    brand(this, 'ScheduleNotFoundError');
+  }
+
+  constructor(readonly schedule: string) {
+    super(
+      'SCHEDULE_NOT_FOUND',
+      `There is no schedule named "${schedule}". List the schedules; a decorator's appears once a worker has started.`,
+    );
+  }
+}
+
 /** The awaited run failed. `failure` is what its step threw. */
 export class RunFailedError extends CycloneError {
   static {

@@ -1,0 +1,54 @@
+import type { Graph } from '../graph/graph.js';
+import { isFinal } from '../run/run.js';
+import { captureContext } from '../runtime/run-context.js';
+import type { Runtime } from '../runtime/runtime.js';
+import { jobSubmission, workflowSubmission, type Submission } from '../runtime/submission.js';
+import { readStatus } from '../store/read-status.js';
+import { readInput } from '../store/schedules.js';
+import type { Session } from '../store/session.js';
+import type { Json } from '../values/payload.js';
+import { runInput } from './register.js';
+import type { StoredSchedule } from './schedule.js';
+
+/** Makes the rows of a schedule's run for one slot. */
+export type RunMaker = (slot: number) => Submission;
+
+/** From this process's own code if that matches the pin, as a worker's always does; else from what was stored. */
+export async function runMaker(
+  runtime: Runtime,
+  session: Session,
+  schedule: StoredSchedule,
+): Promise<RunMaker> {
+  const { registry, catalog } = runtime;
+  const { name, workflow, kind, defVersion, definition } = schedule;
+  const given = schedule.input || (await readInput(session, name, 'input'));
+  if (workflow === null) {
+    const { routing, input: schema } = registry.settingsFor(kind!);
+    const input = await runInput(schedule, given, schema);
+    return (slot) => jobSubmission(runtime, { kind: kind!, routing }, input, contextOf(slot), {});
+  }
+  const own = registry.workflows.has(workflow) ? registry.compile(workflow) : undefined;
+  const [graph, input]: [Graph, Json] =
+    own?.graph.defVersion === defVersion
+      ? [own.graph, await runInput(schedule, given, own.declaration.options.input)]
+      : [await catalog.load(session, definition!), await readInput(session, name, 'parsed_input')];
+  return (slot) => workflowSubmission(runtime, graph, input, contextOf(slot), {});
+}
+
+/** The names of those schedules whose `overlap: 'skip'` bars a run now. */
+export async function busyAmong(
+  session: Session,
+  schedules: readonly StoredSchedule[],
+): Promise<Set<string>> {
+  const names = new Map(
+    schedules.flatMap(({ overlap, lastRunId, name }) =>
+      overlap === 'skip' && lastRunId ? [[lastRunId, name]] : [],
+    ),
+  );
+  const runs = names.size === 0 ? [] : await readStatus(session, [...names.keys()]);
+  return new Set(runs.filter(({ state }) => !isFinal(state)).map(({ id }) => names.get(id)!));
+}
+
+function contextOf(slot: number): Json | null {
+  return captureContext([], { scheduledFor: slot });
+}
