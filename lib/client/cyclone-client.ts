@@ -10,6 +10,7 @@ import { produce } from './produce.js';
 import { Queues } from './queues.js';
 import { RunHandle } from './run-handle.js';
 import { Schedules } from './schedules.js';
+import { Runs } from './runs.js';
 import type { ClientServices } from './services.js';
 import { Stats } from './stats.js';
 
@@ -41,10 +42,13 @@ export class CycloneClient {
   readonly queues: Queues;
   /** Cron schedules, from decorators and made at run time. */
   readonly schedules: Schedules;
+  /** Lists, counts and controls runs by a filter. */
+  readonly runs: Runs;
   readonly #services: ClientServices;
 
   constructor(services: ClientServices) {
     this.#services = services;
+    this.runs = new Runs(services);
     this.schedules = new Schedules(services);
     this.queues = new Queues(services);
     this.kinds = new Kinds(() => services.open());

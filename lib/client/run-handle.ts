@@ -11,9 +11,13 @@ import {
 } from '../values/errors.js';
 import { decode } from '../values/payload.js';
 import { cancelEvent, controlRuns, type CancelOptions, type ControlResult } from './control.js';
+import { describeRun, type DescribeOptions } from './describe.js';
+import type { RunDescription, StepDescription } from './description.js';
+import { listSteps, type StepsOptions } from './list-steps.js';
 import type { WaitOptions } from './run-waiters.js';
 import type { ClientServices } from './services.js';
 import { sendSignal, type SignalOptions, type SignalResult } from './signal.js';
+import { watchRun, type WatchOptions } from './watch.js';
 
 /**
  * A run, by its id. It holds no state of the run, so it can be kept or made anew with `cyclone.run(id)`.
@@ -52,6 +56,31 @@ export class RunHandle<Result = unknown> {
   /** Waits for any end, and gives the state. */
   async finished(options: WaitOptions = {}): Promise<FinalRunState> {
     return (await this.#ended(options)).state as FinalRunState;
+  }
+
+  /** The run and each of its nodes at one instant, with the reason that each waiting one waits. */
+  describe(options: DescribeOptions = {}): Promise<RunDescription> {
+    return describeRun(this.#services, this.id, options);
+  }
+
+  /**
+   * The description now and after each change, ending with the final one.
+   *
+   * @example
+   * for await (const { state, steps } of run.watch()) console.log(state, steps[0]?.progress);
+   */
+  watch(options: WatchOptions = {}): AsyncIterable<RunDescription> {
+    return watchRun(this.#services, this.id, options, this.#visible);
+  }
+
+  /**
+   * One page of the run's steps, children, fan-out items and compensations, with their inputs and outputs.
+   *
+   * @example
+   * const failedItems = await run.steps({ node: 'reserve', state: 'discarded' });
+   */
+  steps(options: StepsOptions = {}): Promise<StepDescription[]> {
+    return listSteps(this.#services, this.id, options);
   }
 
   /** Gives a `waitFor` its value. An early signal is kept; one that no wait can take throws SignalRefusedError. */

@@ -3,6 +3,7 @@ import type { Session } from '../store/session.js';
 import { sessionOf, type Transaction } from '../store/user-transaction.js';
 import type { TransactionOption } from './call-options.js';
 import { RunWaiters } from './run-waiters.js';
+import { RunWatchers } from './run-watchers.js';
 import { Targets } from './targets.js';
 import { TransactionWatcher } from './transaction-watcher.js';
 import { Writer } from './writer.js';
@@ -28,6 +29,7 @@ export class ClientServices {
   readonly targets: Targets;
   readonly writer: Writer;
   readonly waiters: RunWaiters;
+  readonly watchers: RunWatchers;
   readonly transactions: TransactionWatcher;
 
   constructor(
@@ -37,6 +39,7 @@ export class ClientServices {
     this.targets = new Targets(runtime);
     this.writer = new Writer(runtime);
     this.waiters = new RunWaiters(runtime);
+    this.watchers = new RunWatchers(runtime);
     this.transactions = new TransactionWatcher(runtime);
   }
 
@@ -62,6 +65,7 @@ export class ClientServices {
 
   close(): void {
     this.waiters.close();
+    this.watchers.close();
     this.transactions.close();
   }
 }

@@ -29,6 +29,11 @@ export function firstIdAt(time: number): string {
   return `${timePrefix(Math.max(0, Math.floor(time)))}-0000-0000-000000000000`;
 }
 
+/** When an id was made, in milliseconds. */
+export function timeOfId(id: string): number {
+  return Number.parseInt(id.slice(0, 8) + id.slice(9, 13), 16);
+}
+
 /** The id as it is stored, or undefined for text that cannot be one. */
 export function parseId(text: unknown): string | undefined {
   const id = typeof text === 'string' ? text.trim().toLowerCase() : '';

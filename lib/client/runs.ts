@@ -1,0 +1,77 @@
+import type { ControlEvent } from '../run/events.js';
+import { countRuns, listRuns } from '../store/list-runs.js';
+import { checkCount, checkOptions } from '../values/limits.js';
+import { controlMany, type BulkFilter, type BulkOptions, type BulkResult } from './bulk-control.js';
+import { cancelEvent, type CancelOptions } from './control.js';
+import { summarize } from './describe.js';
+import type { RunSummary } from './description.js';
+import { checkPageSize, toQuery, type RunFilter } from './run-filter.js';
+import type { ClientServices } from './services.js';
+
+export interface ListFilter extends RunFilter {
+  /** Default 100, at most 1,000. */
+  readonly limit?: number;
+}
+
+export interface CountOptions {
+  /** Stops counting here, which keeps the call quick however many runs match. */
+  readonly upTo?: number;
+}
+
+const BULK_OPTIONS = ['dryRun', 'onProgress'];
+
+/**
+ * Finds and controls many runs at once: jobs and workflow runs alike.
+ *
+ * @example
+ * const failed = await cyclone.runs.list({ name: 'checkout', state: 'failed' });
+ * const { changed } = await cyclone.runs.retry({ name: 'checkout' });
+ */
+export class Runs {
+  readonly #services: ClientServices;
+
+  constructor(services: ClientServices) {
+    this.#services = services;
+  }
+
+  /** One page, newest first. */
+  async list(filter: ListFilter = {}): Promise<RunSummary[]> {
+    const query = toQuery(filter, ['limit']);
+    const limit = checkPageSize(filter.limit);
+    await this.#services.lifecycle.open();
+    return (await listRuns(this.#services.runtime.calls, query, limit)).map(summarize);
+  }
+
+  async count(filter: RunFilter = {}, options: CountOptions = {}): Promise<number> {
+    const query = toQuery(filter);
+    checkOptions(options, ['upTo'], 'options');
+    const upTo = options.upTo === undefined ? undefined : checkCount(options.upTo, 'upTo');
+    await this.#services.lifecycle.open();
+    return countRuns(this.#services.runtime.calls, query, upTo);
+  }
+
+  /** Cancels the unfinished runs that match, and through them their children. */
+  async cancel(filter: BulkFilter, options: BulkOptions & CancelOptions = {}): Promise<BulkResult> {
+    checkOptions(options, [...BULK_OPTIONS, 'compensate', 'reason'], 'options');
+    const { compensate, reason } = options;
+    return controlMany(this.#services, filter, cancelEvent({ compensate, reason }), options);
+  }
+
+  pause(filter: BulkFilter, options: BulkOptions = {}): Promise<BulkResult> {
+    return this.#control(filter, { type: 'pause' }, options);
+  }
+
+  resume(filter: BulkFilter, options: BulkOptions = {}): Promise<BulkResult> {
+    return this.#control(filter, { type: 'resume' }, options);
+  }
+
+  /** Retries the failed runs that match. One that cannot be retried is counted, and stops no other. */
+  retry(filter: BulkFilter, options: BulkOptions = {}): Promise<BulkResult> {
+    return this.#control(filter, { type: 'retry' }, options);
+  }
+
+  async #control(filter: BulkFilter, event: ControlEvent, options: BulkOptions): Promise<BulkResult> {
+    checkOptions(options, BULK_OPTIONS, 'options');
+    return controlMany(this.#services, filter, event, options);
+  }
+}
