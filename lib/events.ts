@@ -17,6 +17,8 @@ export interface StepEvent {
   readonly kind: string;
   readonly queue: string;
   readonly attempt: number;
+  /** Milliseconds from when the step was due until its handler began, on `step.started`. */
+  readonly waited?: number;
   /** Milliseconds that the handler ran, on the events that end an attempt. */
   readonly duration?: number;
   readonly error?: StoredError;

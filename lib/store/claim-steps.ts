@@ -30,6 +30,8 @@ export interface ClaimedRow {
   readonly position: number;
   /** Empty when it is too large to travel with the batch. */
   readonly input: Json | null;
+  /** Milliseconds since it was due, if the claim asked. */
+  readonly waited?: number;
   /** Null for a plain job on its first lease with nothing attached, which keeps the usual row narrow. */
   readonly rest:
     | readonly [
@@ -77,9 +79,16 @@ export const CLAIMED_COLUMNS = raw(`s.run_id AS "runId", s.priority, s.position,
     json_build_array(s.node, s.item, s.node_id, s.lease_generation, s.attempts, s.context::text, s.overrides)
   END AS rest`);
 
-export function claimSteps(session: Session, workerId: number, asks: readonly Ask[]): Promise<ClaimedRow[]> {
+const TIMED_COLUMNS = sql`${CLAIMED_COLUMNS}, date_part('epoch', ${NOW} - s.run_at) * 1000 AS waited`;
+
+export function claimSteps(
+  session: Session,
+  workerId: number,
+  asks: readonly Ask[],
+  timed = false,
+): Promise<ClaimedRow[]> {
   return session.query(sql`
     WITH ${pickSteps(asks)}
     UPDATE ${LIVE_STEPS} s SET ${leaseTo(workerId)}, concurrency_gate = NULL FROM picked WHERE s.ctid = picked.tid
-    RETURNING picked.ask, ${CLAIMED_COLUMNS}`);
+    RETURNING picked.ask, ${timed ? TIMED_COLUMNS : CLAIMED_COLUMNS}`);
 }

@@ -22,6 +22,8 @@ export interface HeldStep extends LeasedStep {
   readonly pool: Pool;
   /** By `performance.now()`. */
   readonly leasedAt: number;
+  /** Milliseconds from when it was due until it was leased. Read only while someone listens for events. */
+  readonly waited: number | undefined;
   /** Its part of the pool's load; 0 once that is given back. */
   weight: number;
 }

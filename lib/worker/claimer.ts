@@ -52,7 +52,8 @@ export class Claimer {
     const steps: HeldStep[] = [];
     holdings.leasing.add(asks);
     try {
-      this.#take(await claimSteps(this.runtime.db, workerId, asks), asks, workerId, steps);
+      const { db, events } = this.runtime;
+      this.#take(await claimSteps(db, workerId, asks, events.isHeard), asks, workerId, steps);
     } catch (error) {
       this.parts.onDoubt();
       throw error;
@@ -92,6 +93,7 @@ export class Claimer {
         pace: stream.pace,
         pool: stream.pool,
         leasedAt,
+        waited: row.waited,
         weight,
       });
     }

@@ -95,7 +95,10 @@ export class Dispatcher {
     const attempt = new Attempt(step, now, this.parts.services);
     step.pool.running++;
     this.running.add(attempt);
-    if (this.runtime.events.isHeard) this.runtime.events.emit(stepEvent('step.started', { step }));
+    if (this.runtime.events.isHeard) {
+      const waited = step.waited === undefined ? undefined : Math.max(0, step.waited + now - step.leasedAt);
+      this.runtime.events.emit({ ...stepEvent('step.started', { step }), waited });
+    }
     void execute(this.runtime, attempt).then((outcome) => this.#finish(attempt, outcome));
   }
 

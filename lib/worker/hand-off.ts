@@ -90,6 +90,7 @@ export class LocalHandOff implements HandOff {
         pace,
         pool,
         leasedAt,
+        waited: 0,
         weight,
       });
     }
