@@ -51,7 +51,8 @@ CREATE TABLE cyclone_live_steps (
   overrides jsonb,
   errors jsonb,
   progress jsonb,
-  PRIMARY KEY (run_id, node, item)
+  -- A claim adds a second entry beside each first one; with room for it, no page has to split.
+  PRIMARY KEY (run_id, node, item) WITH (fillfactor = 48)
 ) WITH (autovacuum_vacuum_scale_factor = 0.05, autovacuum_vacuum_cost_delay = 1, vacuum_truncate = false);
 CREATE INDEX cyclone_live_steps_available ON cyclone_live_steps (kind, queue, suspect, priority, position)
   WHERE state = 'available';

@@ -4,6 +4,9 @@ import { ClientClosedError, DatabaseUnavailableError } from '../values/errors.js
 export const BATCH_ROWS = 5000;
 export const BATCH_BYTES = 4 * 2 ** 20;
 
+/** Waiting rows are spread over the free lanes, but a statement's fixed cost is not worth fewer than this. */
+const MIN_SHARE = 32;
+
 export interface Sized {
   readonly rows: number;
   readonly bytes: number;
@@ -24,6 +27,12 @@ export function batchLength(items: readonly Sized[], start = 0, maxRows = BATCH_
     bytes + items[end]!.bytes <= BATCH_BYTES
   );
   return end - start;
+}
+
+function rowsIn(items: readonly Sized[]): number {
+  let rows = 0;
+  for (const item of items) rows += item.rows;
+  return rows;
 }
 
 /** Group commit: sends at once when a lane is free, gathers while none is, and never waits on a timer. */
@@ -71,11 +80,13 @@ export class Batcher<T extends Sized> {
   #flush(): void {
     this.#scheduled = false;
     while (this.#freeLanes > 0 && this.#queue.length > 0) {
-      this.#freeLanes--;
-      void this.send(this.#queue.splice(0, batchLength(this.#queue))).then(() => {
-        this.#freeLanes++;
-        this.#schedule();
-      });
+      const share = Math.max(Math.ceil(rowsIn(this.#queue) / this.#freeLanes--), MIN_SHARE);
+      void this.send(this.#queue.splice(0, batchLength(this.#queue, 0, Math.min(share, BATCH_ROWS)))).then(
+        () => {
+          this.#freeLanes++;
+          this.#schedule();
+        },
+      );
     }
   }
 }

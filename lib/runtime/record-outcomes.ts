@@ -48,7 +48,8 @@ export async function recordOutcomes(
   const again = refused.flatMap((report, index): Report[] => {
     if (statuses[index] === 'gone') return [];
     const stopped = statuses[index] === 'cancel' && report.outcome.state === 'requeued';
-    return [stopped ? { ...report, outcome: CANCELLED } : report];
+    const step = { ...report.step, address: undefined };
+    return [{ ...report, step, outcome: stopped ? CANCELLED : report.outcome }];
   });
   const { stale } = await recordOutcomes(session, again, news);
   return { lost, stale: stale + refused.length - again.length };

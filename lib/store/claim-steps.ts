@@ -26,6 +26,7 @@ export interface ClaimedRow {
   /** The ordinal of the ask that it answers, from 1. */
   readonly ask: number;
   readonly runId: string;
+  readonly address: string;
   readonly priority: number;
   readonly position: number;
   /** Empty when it is too large to travel with the batch. */
@@ -73,7 +74,7 @@ export function leaseTo(workerId: number): Sql {
 }
 
 /** A ClaimedRow, but for `ask`, from a leased step `s`. */
-export const CLAIMED_COLUMNS = raw(`s.run_id AS "runId", s.priority, s.position,
+export const CLAIMED_COLUMNS = raw(`s.run_id AS "runId", s.priority, s.position, s.ctid AS address,
   CASE WHEN s.input_bytes > ${INLINE_BYTES} THEN '' ELSE s.input::text END AS input,
   CASE WHEN s.node_id IS NOT NULL OR s.lease_generation > 1 OR s.context IS NOT NULL THEN
     json_build_array(s.node, s.item, s.node_id, s.lease_generation, s.attempts, s.context::text, s.overrides)

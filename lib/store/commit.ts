@@ -1,15 +1,16 @@
 import type { Changes } from '../run/changes.js';
-import type { Lease, Verdict } from '../run/outcome.js';
+import type { Verdict } from '../run/outcome.js';
 import type { Run } from '../run/run.js';
 import { ARCHIVE, ARCHIVED_COLUMNS, FENCE, leaseColumns, located, reportEnded } from './fragments.js';
 import { insertChanges, runColumns } from './insert-changes.js';
+import type { LeasedStep } from './leases.js';
 import { arrayOf, rows } from './rows.js';
 import type { Session } from './session.js';
 import { jsonOrNull, list, millis, raw, sql, type Sql } from './sql.js';
 import { GATE_CHECKS, LIVE_STEPS, NOW, RETIRED_KINDS, RUNS } from './tables.js';
 
 export interface EndedStep {
-  readonly step: Lease & { readonly nodeId: string | null };
+  readonly step: LeasedStep;
   readonly outcome: Verdict;
 }
 
@@ -109,6 +110,7 @@ function moveToHistory(ended: readonly EndedStep[], owners: readonly number[]): 
   return sql`moved AS (
     DELETE FROM ${LIVE_STEPS} s USING ${located(ended, {
       ...LEASE_COLUMNS,
+      address: ['tid', ({ step }) => step.address],
       owner: ['int', (_, index) => owners[index] ?? 0],
       state: ['text', ({ outcome }) => outcome.state],
       attempted: ['boolean', ({ outcome }) => outcome.attempted],

@@ -31,15 +31,14 @@ export const SAME_KEY = raw('s.run_id = v.run_id AND s.node = v.node AND s.item 
  * no way to scan the table, even when it believes the table empty.
  */
 export function located<T>(items: readonly T[], columns: Columns<T>, table: Sql = LIVE_STEPS): Sql {
-  return sql`(
-    SELECT v.*, (SELECT ctid FROM ${table} s WHERE ${SAME_KEY}) AS tid FROM (${rows(items, columns)}) v OFFSET 0
-  ) v`;
+  const lookup = sql`(SELECT ctid FROM ${table} s WHERE ${SAME_KEY})`;
+  const tid = 'address' in columns ? sql`coalesce(v.address, ${lookup})` : lookup;
+  return sql`(SELECT v.*, ${tid} AS tid FROM (${rows(items, columns)}) v OFFSET 0) v`;
 }
 
-/** The fence, for a step `s` and a located lease `v`. Plain equality would invite a scan of the workers' index. */
-export const FENCE = raw(
-  's.ctid = v.tid AND s.worker_id IS NOT DISTINCT FROM v.worker_id AND s.lease_generation = v.generation',
-);
+/** The fence, for a step `s` and a located lease `v`. `IS TRUE` keeps the planner from scanning an index for it. */
+export const FENCE = sql`s.ctid = v.tid
+  AND (${SAME_KEY} AND s.worker_id = v.worker_id AND s.lease_generation = v.generation) IS TRUE`;
 
 /** The state of a step `s` that is not running, given whether it is paused and when it is due. */
 export function waitingState(paused: Sql, runAt: Sql): Sql {

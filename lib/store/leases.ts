@@ -12,6 +12,8 @@ export interface LeasedStep extends Lease {
   readonly queue: string;
   /** Attempts used before this one. */
   readonly attempts: number;
+  /** Where the claim left its row, which saves a lookup. If the row has moved, the fence refuses the write. */
+  readonly address?: string;
 }
 
 export const LEASED_STEP_COLUMNS = raw(`s.run_id AS "runId", s.node, s.item, s.worker_id AS "workerId",

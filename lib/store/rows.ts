@@ -7,7 +7,8 @@ type Scalar = string | number | boolean | null | undefined;
  * `time` is milliseconds. `json`, `jsonb` and `payload` are JSON text; in the first two JSON's null means
  * NULL, while a payload keeps its null and stores "no value" as NULL.
  */
-type ColumnType = 'uuid' | 'int' | 'bigint' | 'boolean' | 'text' | 'time' | 'json' | 'jsonb' | 'payload';
+type ColumnType =
+  'uuid' | 'tid' | 'int' | 'bigint' | 'boolean' | 'text' | 'time' | 'json' | 'jsonb' | 'payload';
 
 export type Columns<T> = Record<string, readonly [ColumnType, (item: T, index: number) => Scalar]>;
 
@@ -40,6 +41,8 @@ function spread(type: ColumnType, values: Scalar[]): Sql {
   switch (type) {
     case 'text':
       return sql`unnest(${values}::text[])`;
+    case 'tid':
+      return sql`unnest(${arrayOf(values.map((value) => value && `"${value}"`))}::tid[])`;
     case 'time':
       return instant(sql`unnest(${arrayOf(values)}::float8[])`);
     case 'json':

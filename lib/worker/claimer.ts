@@ -78,6 +78,7 @@ export class Claimer {
       if (!lasts[index] || isBefore(lasts[index], row)) lasts[index] = row;
       steps.push({
         runId: row.runId,
+        address: row.address,
         node,
         item,
         workerId,

@@ -75,6 +75,7 @@ export class LocalHandOff implements HandOff {
       }
       held.push({
         runId: step.runId,
+        address: undefined,
         node: step.node,
         item: step.item,
         workerId,
