@@ -79,6 +79,7 @@ export class Enhancers {
     } catch (error) {
       const filter = instances(this.filters).find((candidate) => catches(candidate, error));
       // A filter may throw another error. Whatever it returns, the attempt has failed.
+      // oxlint-disable-next-line promise/valid-params -- a filter is no promise
       await settle(filter?.catch(error, context));
       throw error;
     }

@@ -39,7 +39,10 @@ export class Interceptions {
       return replacement(input, ctx);
     };
     this.stubs.set(kind, stub);
-    return { calls, restore: () => void (this.stubs.get(kind) === stub && this.stubs.delete(kind)) };
+    const restore = (): void => {
+      if (this.stubs.get(kind) === stub) this.stubs.delete(kind);
+    };
+    return { calls, restore };
   }
 
   planCrashes(kind: string, times: number): void {

@@ -34,7 +34,7 @@ export class TestOverride implements EngineOverride {
       database: database ?? (dataSource?.options.type === 'postgres' ? dataSource : sharedDatabase()),
       schema: schema ?? `cyclone_test_${randomBytes(8).toString('hex')}`,
       // One worker stands in for the whole fleet, and a test should not wait long for a stuck handler.
-      worker: { ...(app.worker || {}), queues: undefined, shutdownTimeout: '1s', ...(worker || {}) },
+      worker: { ...app.worker, queues: undefined, shutdownTimeout: '1s', ...worker },
       steps: { ...app.steps, ...steps },
     };
   }

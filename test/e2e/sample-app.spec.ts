@@ -48,7 +48,8 @@ it('finishes the run that a kill interrupted, on the embedded database, and goes
   const { id } = (await placed.json()) as { id: string };
   const events = await fetch(`${url}/orders/${id}/events`);
   expect((await post(`/orders/${id}/approval`, { ok: false })).status).toBe(202);
-  expect(await events.text()).toContain('completed');
+  const lastEvent = (await events.text()).trim().split('data: ').at(-1)!;
+  expect(JSON.parse(lastEvent)).toMatchObject({ name: 'checkout', state: 'completed' });
 });
 
 describeOnServer('on DATABASE_URL', () => {
@@ -68,6 +69,7 @@ describeOnServer('on DATABASE_URL', () => {
     await writeFile(join(folder, 'a.txt'), 'one two three');
     const app = await spawnFixture(MAIN, await onServer(), [folder]);
     expect(await app.exited).toMatchObject({ code: 0 });
+    expect(app.lines).toContain('  1 of 1 files');
     expect(app.lines.at(-1)).toBe('Index completed: 1 files, 13 bytes, 3 words');
   });
 

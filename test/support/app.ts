@@ -55,9 +55,9 @@ export async function bootApp(options: AppOptions = {}): Promise<TestApp> {
   const logs: string[] = [];
   openLogs.add(logs);
 
-  let app: INestApplicationContext | undefined;
+  const booted: INestApplicationContext[] = [];
   let closing: Promise<void> | undefined;
-  const close = () => (closing ??= Promise.resolve(app?.close()).finally(() => openLogs.delete(logs)));
+  const close = () => (closing ??= Promise.resolve(booted[0]?.close()).finally(() => openLogs.delete(logs)));
   onTestFinished(close);
 
   const compiled = await Test.createTestingModule({
@@ -72,7 +72,8 @@ export async function bootApp(options: AppOptions = {}): Promise<TestApp> {
     .setLogger(logger)
     .compile();
   // A failed boot closes the engine by itself, and Nest 11 would throw its error again from `close`.
-  app = await compiled.init();
+  const app = await compiled.init();
+  booted.push(app);
   return { app, cyclone: app.get(CycloneClient), engine: app.get<Engine>(ENGINE), db, logs, close };
 }
 

@@ -1,31 +1,21 @@
 import { Injectable } from '@nestjs/common';
-import { CycloneClient, CycloneEvents } from 'nestjs-cyclone';
-import { filter, scan, throttleTime } from 'rxjs';
+import { CycloneClient } from 'nestjs-cyclone';
 import type { Report } from '../indexer/files.steps.js';
 import { IndexFolder } from '../indexer/index-folder.workflow.js';
-
-const PROGRESS_INTERVAL = 250;
 
 /** Indexes a folder, one step a file, and prints the joined report. */
 @Injectable()
 export class FolderDemo {
-  constructor(
-    private readonly cyclone: CycloneClient,
-    private readonly events: CycloneEvents,
-  ) {}
+  constructor(private readonly cyclone: CycloneClient) {}
 
   async run(folder: string): Promise<void> {
     const run = await this.cyclone.submit(IndexFolder, folder);
     console.log(`Indexing ${quote(folder)}, run ${run.id}`);
-    const progress = this.events
-      .ofType('step.completed')
-      .pipe(
-        filter(({ runId, nodeId }) => runId === run.id && nodeId === 'index'),
-        scan((count) => count + 1, 0),
-        throttleTime(PROGRESS_INTERVAL),
-      )
-      .subscribe((count) => console.log(`  indexed ${count}`));
-    print(await run.result().finally(() => progress.unsubscribe()));
+    for await (const { steps } of run.watch()) {
+      const items = steps.find(({ nodeId }) => nodeId === 'index')?.items;
+      if (items) console.log(`  ${items.completed + items.failed} of ${items.total} files`);
+    }
+    print(await run.result());
   }
 }
 
