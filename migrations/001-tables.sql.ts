@@ -154,6 +154,9 @@ CREATE TABLE cyclone_fan_out_chunks (
   PRIMARY KEY (run_id, node, index)
 );
 
+-- Runs whose row has been purged, and whose steps, chunks and children are still to be.
+CREATE TABLE cyclone_purged_runs (run_id uuid PRIMARY KEY) WITH (vacuum_truncate = false);
+
 -- Events that wait for whoever next holds their run's lock.
 CREATE TABLE cyclone_inbox (
   run_id uuid NOT NULL,

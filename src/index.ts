@@ -45,6 +45,7 @@ export type { BulkFilter, BulkOptions, BulkOutcome, BulkResult } from '../lib/cl
 export type { DescribeOptions } from '../lib/client/describe.js';
 export type * from '../lib/client/description.js';
 export type { StepsOptions } from '../lib/client/list-steps.js';
+export type { PurgeOptions, PurgeResult } from '../lib/client/purge.js';
 export type { RunFilter } from '../lib/client/run-filter.js';
 export type { CountOptions, ListFilter, Runs } from '../lib/client/runs.js';
 export type { WatchOptions } from '../lib/client/watch.js';

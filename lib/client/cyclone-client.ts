@@ -8,6 +8,7 @@ import { show } from '../values/text.js';
 import type { CallOptions } from './call-options.js';
 import { produce } from './produce.js';
 import { Queues } from './queues.js';
+import { purgeTerminalRuns, type PurgeOptions, type PurgeResult } from './purge.js';
 import { RunHandle } from './run-handle.js';
 import { Schedules } from './schedules.js';
 import { Runs } from './runs.js';
@@ -95,6 +96,16 @@ export class CycloneClient {
     const parsed = parseId(id);
     if (parsed === undefined) throw new InvalidArgumentError(`${show(id)} is not a run's id. Ids are UUIDs.`);
     return new RunHandle(this.#services, parsed, false);
+  }
+
+  /**
+   * Deletes finished runs with their steps and children, in small batches. Workers do this by `retention`.
+   *
+   * @example
+   * await cyclone.purgeTerminalRuns({ olderThan: '90d', states: ['failed'] });
+   */
+  purgeTerminalRuns(options: PurgeOptions): Promise<PurgeResult> {
+    return purgeTerminalRuns(this.#services, options);
   }
 
   /** Starts the worker, where `autoStart` is off or after `drain`. Throws ProducerOnlyError if there is none. */

@@ -9,11 +9,12 @@ export interface Scanner {
   readonly name: ScannerName;
   /** A timestamp expression: when there is next something to do, or NULL. The worker's poll asks it. */
   readonly nextDue?: Sql;
+  /** Milliseconds between the passes that it gets whatever it has been told. Default: a minute. */
+  readonly interval?: number;
   /** Does one bounded batch, and says whether it found anything to do. */
   scan(): Promise<boolean>;
 }
 
-/** Every scanner also runs this often, whatever it has been told. */
 const INTERVAL = 60_000;
 const MAX_RECHECK_DELAY = 1000;
 
@@ -21,7 +22,7 @@ const MAX_RECHECK_DELAY = 1000;
 export class RunningScanner {
   readonly name: ScannerName;
   readonly loop: Loop;
-  readonly timer = setInterval(() => this.loop.wake(), INTERVAL);
+  readonly timer: NodeJS.Timeout;
   #fruitlessPasses = 0;
 
   constructor(
@@ -30,6 +31,7 @@ export class RunningScanner {
   ) {
     this.name = scanner.name;
     this.loop = new Loop(`The ${scanner.name} scanner`, runtime.log, () => this.#pass());
+    this.timer = setInterval(() => this.loop.wake(), scanner.interval ?? INTERVAL);
   }
 
   /** `time` is on the database's clock. */

@@ -2,6 +2,7 @@ import type { Runtime } from '../runtime/runtime.js';
 import { deadlineScanner } from './deadline.scanner.js';
 import { inboxScanner } from './inbox.scanner.js';
 import { recoveryScanner } from './recovery.scanner.js';
+import { retentionScanner } from './retention.scanner.js';
 import type { Scanner } from './scanner.js';
 import { scheduleScanner } from './schedule.scanner.js';
 import { waitScanner } from './wait.scanner.js';
@@ -12,6 +13,7 @@ export function allScanners(runtime: Runtime): Scanner[] {
     inboxScanner(runtime),
     waitScanner(runtime),
     deadlineScanner(runtime),
+    retentionScanner(runtime),
     scheduleScanner(runtime),
   ];
 }
