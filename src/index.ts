@@ -40,6 +40,8 @@ export {
 export { CycloneClient } from '../lib/client/cyclone-client.js';
 export type { CallOptions } from '../lib/client/call-options.js';
 export type { CancelOptions, ControlResult } from '../lib/client/control.js';
+export type { FindOptions } from '../lib/client/find.js';
+export type { KeyOption, KeyOptions } from '../lib/client/key-options.js';
 export type { QueueInfo, QueueResult, Queues } from '../lib/client/queues.js';
 export type { BulkFilter, BulkOptions, BulkOutcome, BulkResult } from '../lib/client/bulk-control.js';
 export type { DescribeOptions } from '../lib/client/describe.js';
@@ -49,6 +51,7 @@ export type { PurgeOptions, PurgeResult } from '../lib/client/purge.js';
 export type { RunFilter } from '../lib/client/run-filter.js';
 export type { CountOptions, ListFilter, Runs } from '../lib/client/runs.js';
 export type { WatchOptions } from '../lib/client/watch.js';
+export type { Health, PartStatus } from '../lib/client/health.js';
 export type { RunHandle } from '../lib/client/run-handle.js';
 export type { WaitOptions } from '../lib/client/run-waiters.js';
 export type { ScheduleInfo, SkippedSlots } from '../lib/client/schedule-info.js';

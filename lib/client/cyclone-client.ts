@@ -6,6 +6,8 @@ import { InvalidArgumentError } from '../values/errors.js';
 import { parseId } from '../values/ids.js';
 import { show } from '../values/text.js';
 import type { CallOptions } from './call-options.js';
+import { find, type FindOptions } from './find.js';
+import type { Health } from './health.js';
 import { produce } from './produce.js';
 import { Queues } from './queues.js';
 import { purgeTerminalRuns, type PurgeOptions, type PurgeResult } from './purge.js';
@@ -17,8 +19,8 @@ import { Stats } from './stats.js';
 
 /** The input may be left out where the step or the workflow takes none. */
 type Arguments<Input> = undefined extends Input
-  ? [input?: Input, options?: CallOptions]
-  : [input: Input, options?: CallOptions];
+  ? [input?: Input, options?: CallOptions<Input>]
+  : [input: Input, options?: CallOptions<Input>];
 
 const first = <T>(items: T[]): T => items[0]!;
 
@@ -69,7 +71,7 @@ export class CycloneClient {
   enqueueMany<S extends StepTarget>(
     step: S,
     inputs: readonly InputOf<S>[],
-    options: CallOptions = {},
+    options: CallOptions<InputOf<S>> = {},
   ): Promise<RunHandle<OutputOf<S>>[]> {
     return produce(this.#services, { step }, inputs, options);
   }
@@ -86,7 +88,7 @@ export class CycloneClient {
   submitMany<W extends WorkflowTarget>(
     workflow: W,
     inputs: readonly WorkflowInput<W>[],
-    options: CallOptions = {},
+    options: CallOptions<WorkflowInput<W>> = {},
   ): Promise<RunHandle<WorkflowResult<W>>[]> {
     return produce(this.#services, { workflow }, inputs, options);
   }
@@ -106,6 +108,21 @@ export class CycloneClient {
    */
   purgeTerminalRuns(options: PurgeOptions): Promise<PurgeResult> {
     return purgeTerminalRuns(this.#services, options);
+  }
+
+  /** The latest run that was made with a key, finished or not. Undefined if there is none. */
+  find<S extends StepTarget>(step: S, options: FindOptions): Promise<RunHandle<OutputOf<S>> | undefined>;
+  find<W extends WorkflowTarget>(
+    workflow: W,
+    options: FindOptions,
+  ): Promise<RunHandle<WorkflowResult<W>> | undefined>;
+  find(target: StepTarget | WorkflowTarget, options: FindOptions): Promise<RunHandle | undefined> {
+    return find(this.#services, target, options);
+  }
+
+  /** How this process and its database stand. It never rejects, and answers within about two seconds. */
+  health(): Promise<Health> {
+    return this.#services.health.run();
   }
 
   /** Starts the worker, where `autoStart` is off or after `drain`. Throws ProducerOnlyError if there is none. */

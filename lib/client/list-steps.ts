@@ -1,5 +1,5 @@
 import { isWorkNode, type Graph } from '../graph/graph.js';
-import { NO_ITEM, type StepState } from '../run/run.js';
+import { NO_ITEM, STEP_STATES, type StepState } from '../run/run.js';
 import { listRuns } from '../store/list-runs.js';
 import { readSteps, type StepRange } from '../store/read-steps.js';
 import { InvalidArgumentError, RunNotFoundError } from '../values/errors.js';
@@ -21,19 +21,6 @@ export interface StepsOptions {
   /** False leaves out inputs and outputs. */
   readonly payloads?: boolean;
 }
-
-const STEP_STATES: readonly StepState[] = [
-  'pending',
-  'scheduled',
-  'available',
-  'running',
-  'waiting',
-  'waiting_child',
-  'paused',
-  'completed',
-  'discarded',
-  'cancelled',
-];
 
 /** What follows the run's id in a step's id. */
 const POSITION = /^(?:\.(undo)?(\d{1,9})(?:\.(\d{1,9}))?)?$/;

@@ -1,4 +1,4 @@
-import type { FinalRunState } from '../run/run.js';
+import { FINAL_RUN_STATES, type FinalRunState } from '../run/run.js';
 import { purgeExpired, purgeRemains } from '../runtime/purge.js';
 import { toMilliseconds, type Duration } from '../values/duration.js';
 import { checkOptions } from '../values/limits.js';
@@ -20,15 +20,17 @@ export interface PurgeResult {
   readonly byState: Readonly<Record<FinalRunState, number>>;
 }
 
-const FINAL_STATES: readonly FinalRunState[] = ['completed', 'failed', 'cancelled'];
-
 export async function purgeTerminalRuns(
   { runtime, lifecycle }: ClientServices,
   options: PurgeOptions,
 ): Promise<PurgeResult> {
   checkOptions(options, ['olderThan', 'states', 'dryRun', 'onProgress'], 'options');
   const age = toMilliseconds(options.olderThan, 'olderThan');
-  const states = checkStates(options.states ?? ['completed', 'cancelled'], FINAL_STATES, 'Each of states');
+  const states = checkStates(
+    options.states ?? ['completed', 'cancelled'],
+    FINAL_RUN_STATES,
+    'Each of states',
+  );
   const dryRun = checkBulkOptions(options);
   await lifecycle.open();
   const { calls, clock } = runtime;

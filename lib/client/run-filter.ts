@@ -1,6 +1,6 @@
 import { types } from 'node:util';
 import { checkKind } from '../graph/kind.js';
-import type { RunState } from '../run/run.js';
+import { RUN_STATES, type RunState } from '../run/run.js';
 import type { RunQuery } from '../store/list-runs.js';
 import { HIGHEST_ID, LOWEST_ID } from '../store/streams.js';
 import { InvalidArgumentError, LimitExceededError } from '../values/errors.js';
@@ -32,14 +32,6 @@ export const FILTER_FIELDS = [
   'ids',
 ] as const satisfies (keyof RunFilter)[];
 
-const RUN_STATES: readonly RunState[] = [
-  'running',
-  'paused',
-  'compensating',
-  'completed',
-  'failed',
-  'cancelled',
-];
 const DEFAULT_PAGE = 100;
 const MAX_PAGE = 1000;
 /** The latest time that an id can hold. */

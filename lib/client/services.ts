@@ -2,6 +2,8 @@ import type { Runtime } from '../runtime/runtime.js';
 import type { Session } from '../store/session.js';
 import { sessionOf, type Transaction } from '../store/user-transaction.js';
 import type { TransactionOption } from './call-options.js';
+import { FlowWriter } from './flow-writer.js';
+import { HealthCheck, type Vitals } from './health.js';
 import { RunWaiters } from './run-waiters.js';
 import { RunWatchers } from './run-watchers.js';
 import { Targets } from './targets.js';
@@ -14,7 +16,7 @@ export interface EngineDriver {
   aroundWait<T>(runId: string, wait: () => Promise<T>): Promise<T>;
 }
 
-export interface Lifecycle {
+export interface Lifecycle extends Vitals {
   readonly driver?: EngineDriver;
   readonly isOpen: boolean;
   /** Rejects with ClientClosedError once the engine has closed. */
@@ -28,6 +30,8 @@ export interface Lifecycle {
 export class ClientServices {
   readonly targets: Targets;
   readonly writer: Writer;
+  readonly health: HealthCheck;
+  readonly flow: FlowWriter;
   readonly waiters: RunWaiters;
   readonly watchers: RunWatchers;
   readonly transactions: TransactionWatcher;
@@ -38,9 +42,11 @@ export class ClientServices {
   ) {
     this.targets = new Targets(runtime);
     this.writer = new Writer(runtime);
+    this.health = new HealthCheck(runtime, lifecycle);
     this.waiters = new RunWaiters(runtime);
     this.watchers = new RunWatchers(runtime);
     this.transactions = new TransactionWatcher(runtime);
+    this.flow = new FlowWriter(runtime, this.transactions);
   }
 
   /** The runtime, once its schema is ready. */

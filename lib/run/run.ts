@@ -2,12 +2,24 @@ import type { Routing } from '../graph/definition.js';
 import type { Json } from '../values/payload.js';
 import type { StoredError } from '../values/stored-error.js';
 
-export type FinalRunState = 'completed' | 'failed' | 'cancelled';
-export type RunState = 'running' | 'paused' | 'compensating' | FinalRunState;
+export const FINAL_RUN_STATES = ['completed', 'failed', 'cancelled'] as const;
+export const RUN_STATES = ['running', 'paused', 'compensating', ...FINAL_RUN_STATES] as const;
+export type FinalRunState = (typeof FINAL_RUN_STATES)[number];
+export type RunState = (typeof RUN_STATES)[number];
 
-export type FinalStepState = 'completed' | 'discarded' | 'cancelled';
-export type StepState =
-  'pending' | 'scheduled' | 'available' | 'running' | 'waiting' | 'waiting_child' | 'paused' | FinalStepState;
+const FINAL_STEP_STATES = ['completed', 'discarded', 'cancelled'] as const;
+export const STEP_STATES = [
+  'pending',
+  'scheduled',
+  'available',
+  'running',
+  'waiting',
+  'waiting_child',
+  'paused',
+  ...FINAL_STEP_STATES,
+] as const;
+export type FinalStepState = (typeof FINAL_STEP_STATES)[number];
+export type StepState = (typeof STEP_STATES)[number];
 
 /** A node's state as one letter, so that a run's whole progress is one short string. The views read these too. */
 export const Mark = {

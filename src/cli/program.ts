@@ -1,11 +1,32 @@
 import { Command } from 'commander';
+import { addDashboard } from './commands/dashboard.command.js';
+import { addGraph } from './commands/graph.command.js';
+import { addKinds } from './commands/kinds.command.js';
+import { addProducers } from './commands/produce.command.js';
+import { addPurge } from './commands/purge.command.js';
+import { addQueues } from './commands/queues.command.js';
+import { addRuns } from './commands/runs.command.js';
+import { addSchedules } from './commands/schedules.command.js';
+import { addStatus } from './commands/status.command.js';
+import { addWorkers } from './commands/workers.command.js';
 import { note } from './output.js';
 
 /**
  * Each adds its commands to the program. A command's file imports only what `--help` needs, and loads the
  * engine, the driver or Nest inside its action.
  */
-const COMMANDS: readonly ((program: Command) => void)[] = [];
+const COMMANDS: readonly ((program: Command) => void)[] = [
+  addStatus,
+  addRuns,
+  addProducers,
+  addQueues,
+  addSchedules,
+  addKinds,
+  addWorkers,
+  addGraph,
+  addPurge,
+  addDashboard,
+];
 
 export function createProgram(): Command {
   const program = new Command('cyclone')

@@ -6,6 +6,7 @@ import type { Handler } from '../../lib/registry/handler.js';
 import { ConfigurationError } from '../../lib/values/errors.js';
 import { resolveDatabase } from '../database/resolve-database.js';
 import { StepTransactions } from '../database/step-transactions.js';
+import { findTelemetry } from '../telemetry/telemetry.js';
 import type { ContextPropagation, CycloneOptions } from './cyclone-options.js';
 import { explore } from './explorer.js';
 import { isInspecting } from './inspection.js';
@@ -23,6 +24,7 @@ export interface EngineOverride {
 /** One app's engine, and what must open and close with it. */
 export class Runtime {
   private closing: Promise<void> | undefined;
+  private stopMetrics: (() => void) | undefined;
 
   private constructor(
     readonly engine: Engine,
@@ -42,15 +44,17 @@ export class Runtime {
     const { context, propagators = [], ...options } = (await override?.configure(given)) ?? given;
     const resolved = await resolveDatabase(options, modules);
     const logger = new Logger('Cyclone');
+    const telemetry = await findTelemetry(logger);
     const engine = new Engine({
       ...options,
       database: resolved.database,
       schema: resolved.schema,
       logger,
-      propagators: context ? [...propagators, toPropagator(context)] : propagators,
+      propagators: [...telemetry.propagators, ...propagators, ...(context ? [toPropagator(context)] : [])],
     });
     override?.attach(engine);
     const runtime = new Runtime(engine, new StepTransactions(resolved, modules), modules, logger, override);
+    runtime.stopMetrics = telemetry.observe(engine);
     if (!isInspecting()) await runtime.orClose(() => engine.open());
     return runtime;
   }
@@ -77,6 +81,7 @@ export class Runtime {
   close(): Promise<void> {
     return (this.closing ??= this.engine
       .close()
+      .finally(this.stopMetrics)
       .then(() => this.transactions.close())
       .finally(() => this.override?.dispose())
       .catch((error: unknown) => this.logger.warn(`Could not close cleanly: ${String(error)}`)));

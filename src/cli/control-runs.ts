@@ -1,0 +1,143 @@
+import type { Command } from 'commander';
+import type { BulkFilter, BulkOptions, BulkOutcome, BulkResult } from '../../lib/client/bulk-control.js';
+import type { CancelOptions } from '../../lib/client/control.js';
+import { counted } from '../../lib/deploy/wording.js';
+import type { Engine } from '../../lib/engine.js';
+import { InvalidArgumentError } from '../../lib/values/errors.js';
+import { confirm, type ConfirmOptions } from './confirm.js';
+import { withEngine } from './connect.js';
+import { EXIT } from './exit.js';
+import { answer } from './output.js';
+import { withProgress } from './progress.js';
+import { filterOf, type FilterOptions } from './run-filter.js';
+
+const WORDS = {
+  retry: { ask: 'Retry', doing: 'Retrying', done: 'Retried' },
+  cancel: { ask: 'Cancel', doing: 'Cancelling', done: 'Cancelled' },
+  pause: { ask: 'Pause', doing: 'Pausing', done: 'Paused' },
+  resume: { ask: 'Resume', doing: 'Resuming', done: 'Resumed' },
+} as const;
+
+export type Action = keyof typeof WORDS;
+
+export interface ControlOptions extends FilterOptions, ConfirmOptions, CancelOptions {
+  readonly all?: boolean;
+  readonly dryRun?: boolean;
+}
+
+/** Why a run was left as it was. */
+const UNCHANGED: Readonly<Partial<Record<BulkOutcome, string>>> = {
+  'already-finished': 'had finished already',
+  'already-ending': 'had begun to end already',
+  'already-paused': 'had been paused already',
+  'not-paused': 'had not been paused',
+  'not-failed': 'had not failed',
+  compensated: 'had compensated, and must be submitted anew',
+  'has-parent': 'had a parent, which is the run to retry',
+  'not-found': 'could not be found',
+  conflict: 'had lost a key to another run',
+  error: 'met an error',
+};
+
+/** Outcomes that leave a run as the person wants it, so that a script can repeat the command. */
+const AS_WANTED: Readonly<Record<Action, readonly BulkOutcome[]>> = {
+  retry: [],
+  cancel: ['already-ending'],
+  pause: ['already-paused'],
+  resume: ['not-paused'],
+};
+
+/** One id is acted on at once. Anything more is counted first, and confirmed. */
+export async function controlRuns(
+  action: Action,
+  ids: string[],
+  options: ControlOptions,
+  command: Command,
+): Promise<void> {
+  const conditions = filterOf(options);
+  const hasConditions = Object.values(conditions).some((value) => value !== undefined);
+  if (ids.length === 0 && !hasConditions && !options.all) {
+    throw new InvalidArgumentError(
+      `Say which runs to ${action}: give ids, a filter such as --name, or --all.`,
+    );
+  }
+  await withEngine(command, (engine) =>
+    ids.length === 1 && !hasConditions && !options.dryRun
+      ? controlOne(engine, action, ids[0]!, options, command)
+      : controlMany(
+          engine,
+          action,
+          { ...conditions, all: options.all, ids: ids.length > 0 ? ids : undefined },
+          options,
+          command,
+        ),
+  );
+}
+
+async function controlOne(
+  { client }: Engine,
+  action: Action,
+  id: string,
+  options: ControlOptions,
+  command: Command,
+): Promise<void> {
+  const run = client.run(id);
+  const { compensate, reason } = options;
+  const result = await (action === 'cancel' ? run.cancel({ compensate, reason }) : run[action]());
+  const { changed, outcome, state } = result;
+  answer(command, result, () => [
+    changed
+      ? `${WORDS[action].done} run ${run.id}. Its state is now ${state}.`
+      : `Nothing changed: run ${run.id} ${UNCHANGED[outcome] ?? outcome}. Its state is ${state}.`,
+  ]);
+  const isAsWanted = AS_WANTED[action].includes(outcome) || (action === 'cancel' && state === 'cancelled');
+  if (!changed && !isAsWanted) process.exitCode = EXIT.failed;
+}
+
+async function controlMany(
+  { client, runtime }: Engine,
+  action: Action,
+  filter: BulkFilter,
+  options: ControlOptions,
+  command: Command,
+): Promise<void> {
+  const { compensate, reason, dryRun, yes } = options;
+  const { ask, doing } = WORDS[action];
+  const apply = (runs: BulkFilter, bulk: BulkOptions): Promise<BulkResult> =>
+    action === 'cancel'
+      ? client.runs.cancel(runs, { ...bulk, compensate, reason })
+      : client.runs[action](runs, bulk);
+
+  let total: number | undefined;
+  if (dryRun || !yes) {
+    const plan = await withProgress('Counting', () => apply(filter, { dryRun: true }));
+    if (dryRun || plan.matched === 0)
+      return report(command, action, filter, { ...plan, dryRun: Boolean(dryRun) });
+    total = plan.matched;
+    // Runs that are made while the person thinks are not among those that they agree to.
+    const countedAt = Math.min(runtime.clock.now() + 1, filter.createdBefore?.getTime() ?? Infinity);
+    if (!filter.ids) filter = { ...filter, createdBefore: new Date(countedAt) };
+    await confirm(`${ask} ${counted(total, 'run')}?`, options);
+  }
+  const result = await withProgress(doing, (progress) =>
+    apply(filter, { onProgress: ({ matched }) => progress(matched, total) }),
+  );
+  report(command, action, filter, result);
+}
+
+function report(command: Command, action: Action, filter: BulkFilter, result: BulkResult): void {
+  const { dryRun, matched, changed, errors } = result;
+  const unchanged = (Object.entries(result.outcomes) as [BulkOutcome, number][]).filter(
+    ([outcome]) => outcome in UNCHANGED,
+  );
+  answer(command, result, () => [
+    dryRun
+      ? `Would try to ${action} ${counted(matched, 'run')}. Nothing was changed.`
+      : `${WORDS[action].done} ${changed.toLocaleString('en-US')} of ${counted(matched, 'matching run')}.`,
+    ...unchanged.map(([outcome, runs]) => `  ${counted(runs, 'run')} ${UNCHANGED[outcome]}.`),
+    ...errors.map(({ runId, message }) => `  ${runId}: ${message}`),
+  ]);
+  // On a busy queue, some of what a filter matches finishes before its turn.
+  const harmless = [...AS_WANTED[action], ...(filter.ids ? [] : ['already-finished'])];
+  if (unchanged.some(([outcome]) => !harmless.includes(outcome))) process.exitCode = EXIT.failed;
+}
