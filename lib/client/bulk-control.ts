@@ -4,7 +4,7 @@ import { isolating, isOutage } from '../runtime/batcher.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { countRuns, listRuns, type RunQuery } from '../store/list-runs.js';
 import type { RunHeader } from '../store/run-header.js';
-import { InvalidArgumentError, KeyConflictError } from '../values/errors.js';
+import { FeatureUnsupportedError, InvalidArgumentError, KeyConflictError } from '../values/errors.js';
 import { checkChoice } from '../values/limits.js';
 import { toStoredError } from '../values/stored-error.js';
 import { CONTROL_BATCH, controlRuns, type ControlResult } from './control.js';
@@ -123,7 +123,9 @@ function controlBatch(runtime: Runtime, ids: string[], event: ControlEvent, tall
       tally.count('not-found', some.length - results.length);
     },
     ([id], error) => {
-      if (isOutage(error)) throw error;
+      // A worker that is too old to pause is no more one run's fault than an outage is.
+      if (isOutage(error) || (event.type === 'pause' && error instanceof FeatureUnsupportedError))
+        throw error;
       tally.fail(id!, error);
     },
   );
