@@ -15,7 +15,7 @@ interface Observer {
   complete(): void;
 }
 
-type Descriptions = (leaving: AbortController) => AsyncGenerator<RunDescription, undefined>;
+type Descriptions = (leaving: AbortController) => AsyncGenerator<RunDescription, void>;
 
 export function watchRun(
   { lifecycle, runtime, watchers }: ClientServices,
