@@ -10,6 +10,7 @@ import type { Scanner } from './scanner.js';
  */
 export function scheduleScanner(runtime: Runtime): Scanner {
   const { db, log, tag } = runtime;
+  const startedAt = runtime.clock.now();
   return {
     name: 'schedule',
     nextDue: scheduleDue(tag),
@@ -17,7 +18,7 @@ export function scheduleScanner(runtime: Runtime): Scanner {
       const duties = await dueDuties(db, tag);
       const own = duties.filter(({ stale }) => !stale);
       const unmatched = duties.filter(({ stale }) => stale).map(({ subject }) => subject);
-      const fired = own.length > 0 && (await fireSchedules(runtime, own));
+      const fired = own.length > 0 && (await fireSchedules(runtime, own, startedAt));
       const healed = unmatched.length > 0 ? await healPins(runtime, unmatched) : 0;
       if (healed > 0)
         log.log(`Pinned ${healed} schedule(s) to this build, since no live worker matched their pins.`);

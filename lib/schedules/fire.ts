@@ -8,7 +8,7 @@ import type { Duty } from '../store/schedule-pins.js';
 import { lockDueSchedules, saveCursors, type DueSchedule, type NamedCursor } from '../store/schedules.js';
 import type { Session } from '../store/session.js';
 import { nextSlot } from '../values/cron.js';
-import { KindRetiredError } from '../values/errors.js';
+import { FeatureUnsupportedError, KindRetiredError } from '../values/errors.js';
 import { toStorableText } from '../values/text.js';
 import { busyAmong, runMaker } from './runs.js';
 import { planSlots, withSkips, type Plan } from './slots.js';
@@ -18,23 +18,35 @@ const SCHEDULES_PER_PASS = 250;
 const SLOTS_PER_PASS = 500;
 /** A slot this late is missed even though a worker was there. A longer lease, which a heal waits out, extends it. */
 const LATENESS = 60_000;
+/** A worker that takes over answers for this long before its start. No longer: the other may be dead, with a lease. */
+const HANDOVER = 1000;
 const MAX_FAILURES = 10;
 const RETRY_DELAY = 1000;
 const ERROR_LENGTH = 1000;
 
 interface Fire {
   readonly schedule: DueSchedule;
-  plan: Plan;
+  /** Absent if this process cannot work out the slots, as when its Node is too old to know the zone. */
+  plan?: Plan;
   readonly runs: Submission[];
   error?: string;
+  /** A live worker lacks a feature of the graph. That ends with the rollout, so it is no failure. */
+  postponed?: boolean;
 }
 
 /** Fires one batch of the due schedules that have these pins, and says whether there were any. */
-export async function fireSchedules(runtime: Runtime, duties: readonly Duty[]): Promise<boolean> {
+export async function fireSchedules(
+  runtime: Runtime,
+  duties: readonly Duty[],
+  startedAt: number,
+): Promise<boolean> {
+  const attended = new Map(
+    duties.map(({ subject, precededBy }) => [subject, startedAt - Math.min(precededBy, HANDOVER)]),
+  );
   const fires = await runtime.db.transaction(async (session) => {
     const due = await lockDueSchedules(session, duties, SCHEDULES_PER_PASS);
     if (due.length === 0) return [];
-    const prepared = await prepare(runtime, session, due, duties);
+    const prepared = await prepare(runtime, session, due, attended);
     await writeRuns(session, prepared);
     await saveCursors(session, prepared.map(cursorAfter));
     return prepared;
@@ -49,15 +61,17 @@ export async function fireSchedules(runtime: Runtime, duties: readonly Duty[]): 
   return true;
 }
 
-/** Builds runs until one statement is full. What is left stays due for the next pass. */
+/**
+ * Builds runs until one statement is full. What is left stays due for the next pass.
+ * `attended` says since when a worker has been there for each subject.
+ */
 async function prepare(
   runtime: Runtime,
   session: Session,
   due: readonly DueSchedule[],
-  duties: readonly Duty[],
+  attended: ReadonlyMap<string, number>,
 ): Promise<Fire[]> {
   const busy = await busyAmong(session, due);
-  const attended = new Map(duties.map(({ subject, attendedSince }) => [subject, attendedSince]));
   const lateness = Math.max(LATENESS, 2 * runtime.settings.worker.lease);
   const maxSlots = Math.ceil(SLOTS_PER_PASS / due.length);
   const fires: Fire[] = [];
@@ -69,14 +83,14 @@ async function prepare(
     const { name, subject, now } = schedule;
     // A slot that has failed is owed its ten tries, however late they make it.
     const onTimeFrom =
-      schedule.consecutiveFailures > 0 && now - schedule.retryAt! < lateness
+      schedule.retryAt !== null && now - schedule.retryAt < lateness
         ? schedule.nextFireAt
         : Math.max(attended.get(subject)!, now - lateness + 1);
-    const plan = planSlots(schedule, { now, onTimeFrom, busy: busy.has(name), maxSlots });
-    const fire: Fire = { schedule, plan, runs: [] };
+    const fire: Fire = { schedule, runs: [] };
     fires.push(fire);
-    if (plan.slots.length === 0) continue;
     try {
+      const plan = (fire.plan = planSlots(schedule, { now, onTimeFrom, busy: busy.has(name), maxSlots }));
+      if (plan.slots.length === 0) continue;
       const make = await runMaker(runtime, session, schedule);
       for (const [index, slot] of plan.slots.entries()) {
         if (isFull()) {
@@ -109,17 +123,22 @@ async function writeRuns(session: Session, fires: readonly Fire[]): Promise<void
 /** An outage is no schedule's fault, so it ends the pass and counts against none. */
 function fail(fires: readonly Fire[], error: unknown): void {
   if (isOutage(error)) throw error;
+  for (const fire of fires) fire.postponed = error instanceof FeatureUnsupportedError;
   for (const fire of fires) fire.error = toStorableText(messageOf(error), ERROR_LENGTH);
 }
 
-function givesUp({ schedule }: Fire): boolean {
-  return schedule.consecutiveFailures + 1 >= MAX_FAILURES;
+function failedSlot({ schedule, plan }: Fire): number {
+  return plan?.slots[0] ?? schedule.nextFireAt;
+}
+
+function givesUp({ schedule, postponed }: Fire): boolean {
+  return !postponed && schedule.consecutiveFailures + 1 >= MAX_FAILURES;
 }
 
 function cursorAfter(fire: Fire): NamedCursor {
   const { schedule, plan, runs, error } = fire;
   const settled = { ...schedule, consecutiveFailures: 0, retryAt: null };
-  if (error === undefined) {
+  if (plan && error === undefined) {
     return {
       ...settled,
       nextFireAt: plan.nextFireAt,
@@ -129,32 +148,32 @@ function cursorAfter(fire: Fire): NamedCursor {
       skipped: withSkips(schedule, plan.skips),
     };
   }
-  const slot = plan.slots[0]!;
-  const skips = plan.skips.filter(({ to }) => to < slot);
+  const slot = failedSlot(fire);
+  const skips = plan?.skips.filter(({ to }) => to < slot) ?? [];
   if (givesUp(fire)) {
     const skipped = withSkips(schedule, [...skips, { from: slot, to: slot, reason: 'failed', error }]);
     return {
       ...settled,
       nextFireAt: nextSlot(schedule.cron, schedule.timezone, slot),
-      lastError: error,
+      lastError: error!,
       skipped,
     };
   }
   return {
     ...schedule,
     nextFireAt: slot,
-    consecutiveFailures: schedule.consecutiveFailures + 1,
+    consecutiveFailures: schedule.consecutiveFailures + (fire.postponed ? 0 : 1),
     retryAt: schedule.now + RETRY_DELAY,
-    lastError: error,
+    lastError: error!,
     skipped: withSkips(schedule, skips),
   };
 }
 
 function logFailure({ log }: Runtime, fire: Fire): void {
-  const { schedule, plan, error } = fire;
-  const slot = `its slot at ${new Date(plan.slots[0]!).toISOString()}`;
+  const { schedule, error } = fire;
+  const slot = `its slot at ${new Date(failedSlot(fire)).toISOString()}`;
   if (givesUp(fire))
     log.error(`Schedule "${schedule.name}" skipped ${slot} after ${MAX_FAILURES} failures: ${error}`);
-  else if (schedule.consecutiveFailures === 0)
+  else if (schedule.retryAt === null)
     log.warn(`Schedule "${schedule.name}" could not fire ${slot}, and will try again: ${error}`);
 }

@@ -1,3 +1,4 @@
+import { sequenceGateOf } from '../flow/sequences.js';
 import type { Graph } from '../graph/graph.js';
 import { isFinal } from '../run/run.js';
 import { captureContext } from '../runtime/run-context.js';
@@ -20,19 +21,20 @@ export async function runMaker(
   schedule: StoredSchedule,
 ): Promise<RunMaker> {
   const { registry, catalog } = runtime;
-  const { name, workflow, kind, defVersion, definition } = schedule;
+  const { name, workflow, kind, defVersion, definition, overlap } = schedule;
+  const placement = overlap === 'queue' ? { sequenceGate: sequenceGateOf(`cyclone:schedule:${name}`) } : {};
   const given = schedule.input || (await readInput(session, name, 'input'));
   if (workflow === null) {
     const { routing, input: schema } = registry.settingsFor(kind!);
     const input = await runInput(schedule, given, schema);
-    return (slot) => jobSubmission(runtime, { kind: kind!, routing }, input, contextOf(slot), {});
+    return (slot) => jobSubmission(runtime, { kind: kind!, routing }, input, contextOf(slot), placement);
   }
   const own = registry.workflows.has(workflow) ? registry.compile(workflow) : undefined;
   const [graph, input]: [Graph, Json] =
     own?.graph.defVersion === defVersion
       ? [own.graph, await runInput(schedule, given, own.declaration.options.input)]
       : [await catalog.load(session, definition!), await readInput(session, name, 'parsed_input')];
-  return (slot) => workflowSubmission(runtime, graph, input, contextOf(slot), {});
+  return (slot) => workflowSubmission(runtime, graph, input, contextOf(slot), placement);
 }
 
 /** The names of those schedules whose `overlap: 'skip'` bars a run now. */

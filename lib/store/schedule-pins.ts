@@ -36,19 +36,13 @@ export interface Duty {
   readonly subject: string;
   readonly pin: string;
   readonly stale: boolean;
-  /** Since when a worker has been there for these schedules. Earlier slots were missed. */
-  readonly attendedSince: number;
+  /** For how many milliseconds before this worker started another live one had a version of these schedules. */
+  readonly precededBy: number;
 }
 
-/**
- * What is due now. A worker that takes over from another answers for a moment before its own start too.
- * It answers for no more, since the other may be dead with its lease still running.
- */
 export function dueDuties(session: Session, tag: string): Promise<Duty[]> {
-  const since = sql`greatest(
-    (SELECT started_at - interval '1 second' FROM me),
-    (SELECT min(started_at) FROM ${LIVE_WORKERS} w WHERE w.pins ? d.subject))`;
+  const precededBy = sql`(SELECT started_at FROM me) - (SELECT min(started_at) FROM ${LIVE_WORKERS} w WHERE w.pins ? d.subject)`;
   return session.query(sql`${duties(tag)}
-    SELECT subject, pin, stale, ${millis(sql`${since} + (${NOW} - statement_timestamp())`)} AS "attendedSince"
+    SELECT subject, pin, stale, ${millis(precededBy)} AS "precededBy"
     FROM duties d WHERE due_at <= ${NOW} ORDER BY due_at`);
 }

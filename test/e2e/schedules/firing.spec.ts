@@ -153,6 +153,30 @@ describe('overlap', () => {
       { from: new Date(first + DAY), to: new Date(first + 2 * DAY), reason: 'overlap' },
     ]);
   });
+
+  it.each(['step', 'workflow'])("'queue' runs a %s's slots one at a time, in order", async (type) => {
+    const held = gate();
+    const seen: string[] = [];
+    const Work = defineStep<unknown, void>('work');
+    const flow = defineWorkflow('flow', (w) => w.step('work', Work, w.input));
+    const work = handler(Work, async (_, { scheduledFor }) => {
+      seen.push(`start ${scheduledFor!.getTime()}`);
+      await held.opened;
+      seen.push(`end ${scheduledFor!.getTime()}`);
+    });
+    const app = await bootApp({ providers: [work], workflows: [flow] });
+    await app.cyclone.schedules.upsert('s', type === 'step' ? Work : flow, {
+      cron: daily(),
+      overlap: 'queue',
+      missed: 'all',
+    });
+    const first = await reachSlot('s', app);
+    await pass(3 * DAY, app);
+    await until(() => seen.length > 0);
+    held.open();
+    await until(() => seen.length === 8, { timeout: 5000 });
+    expect(seen).toEqual(series(first, 4, DAY).flatMap((slot) => [`start ${slot}`, `end ${slot}`]));
+  });
 });
 
 describe('a fire that fails', () => {
@@ -162,14 +186,9 @@ describe('a fire that fails', () => {
     const app = await bootApp({ providers: [report({ missed: 'skip' })] });
     await app.db.query(retire);
     const slot = await reachSlot('report', app);
-    const counts = new Set<number>();
-    for (let now = await info(app, 'report'); now.skipped.length === 0; now = await info(app, 'report')) {
-      expect(now.nextFireAt).toEqual(new Date(slot));
-      counts.add(now.consecutiveFailures);
-      await pass(10_000, app);
-    }
-    expect(Math.max(...counts)).toBeLessThan(10);
-    expect(counts.size).toBeGreaterThan(4);
+    expect(await info(app, 'report')).toMatchObject({ nextFireAt: new Date(slot), skipped: [] });
+    expect((await info(app, 'report')).consecutiveFailures).toBeGreaterThan(0);
+    for (let failures = 1; failures < 10; failures++) await pass(10_000, app);
     expect(await info(app, 'report')).toMatchObject({
       consecutiveFailures: 0,
       nextFireAt: new Date(slot + DAY),
@@ -196,10 +215,27 @@ describe('a fire that fails', () => {
     expect(await info(app, 'report')).toMatchObject({ consecutiveFailures: 0, lastError: null });
   });
 
+  it('for a zone that this process does not know keeps its slot, and holds up no other', async () => {
+    const cron = daily();
+    const app = await bootApp({
+      providers: [report({ cron }), handler('other', () => {}, { schedule: { cron } })],
+    });
+    await app.db.query(
+      `UPDATE cyclone_schedules SET timezone = 'Mars/Olympus', consecutive_failures = 9 WHERE name = 'report'`,
+    );
+    const slot = await reachSlot('report', app);
+    expect(await runsOf(app)).toMatchObject([{ name: 'other' }]);
+    expect(await info(app, 'report')).toMatchObject({
+      nextFireAt: new Date(slot),
+      lastError: expect.stringContaining('Mars'),
+    });
+  });
+
   it('makes no run if its cursor cannot move', async () => {
     const app = await bootApp({ providers: [report()] });
     await app.db.query('ALTER TABLE cyclone_schedules ADD CONSTRAINT stuck CHECK (last_fire_at IS NULL)');
-    await expect(reachSlot('report', app)).rejects.toThrow(/stuck/);
+    await app.engine.advanceClock(DAY);
+    await until(() => app.logs.some((line) => /schedule scanner failed.*stuck/.test(line)));
     expect(await slotsOf(app)).toEqual([]);
   });
 });

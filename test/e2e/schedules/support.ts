@@ -1,4 +1,6 @@
+import { readTime } from '../../../lib/store/survey.js';
 import type { TestApp } from '../../support/app.js';
+import { until } from '../../support/until.js';
 
 export const HOUR = 3_600_000;
 export const DAY = 24 * HOUR;
@@ -19,11 +21,15 @@ export async function pass(milliseconds: number, owner: TestApp, ...others: Test
   await Promise.all([owner, ...others].map(scan));
 }
 
-/** Runs the schedule scanner, if the app has one, until it finds nothing to do. */
+/** Runs the schedule scanner, if the app has one, until nothing is due for it. */
 export async function scan({ engine }: TestApp) {
   const running = engine.scanners.find(({ name }) => name === 'schedule');
-  while (await running?.scanner.scan());
-  await running?.loop.runNow();
+  if (!running) return;
+  await until(async () => {
+    await running.loop.runNow();
+    const due = await readTime(engine.runtime.db, running.scanner.nextDue);
+    return due === null || due > engine.runtime.clock.now();
+  });
 }
 
 /** Moves the clock to a second after the schedule's next slot, and gives that slot. */
