@@ -47,6 +47,10 @@ export class Engine implements Lifecycle {
     this.migrator = new Migrator(this.runtime.db);
     this.#services = new ClientServices(this.runtime, this);
     this.client = new CycloneClient(this.#services);
+    this.runtime.onOutdated = ({ message }) => {
+      this.runtime.log.error(`The worker stops. ${message}`);
+      void this.drain();
+    };
     this.runtime.hints.heard.subscribe(({ due }) => {
       for (const scanner of this.scanners) {
         const time = due[scanner.name];

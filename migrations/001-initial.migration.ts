@@ -1,10 +1,11 @@
 import type { MigrationInterface } from 'typeorm';
+import { GUARD_FUNCTIONS, GUARDS } from './001-guards.sql.js';
 import { SCHEDULES } from './001-schedules.sql.js';
 import { TABLES } from './001-tables.sql.js';
 import { VIEWS } from './001-views.sql.js';
-import type { CycloneMigration, StatementRunner } from './migration.js';
+import { recordMigration, type CycloneMigration, type StatementRunner } from './migration.js';
 
-const SCHEMA = TABLES + SCHEDULES + VIEWS;
+const SCHEMA = GUARD_FUNCTIONS + TABLES + SCHEDULES + VIEWS + GUARDS;
 
 /** Creates Cyclone's tables and public views. */
 export class CycloneInitial1798848000000 implements CycloneMigration, MigrationInterface {
@@ -13,10 +14,7 @@ export class CycloneInitial1798848000000 implements CycloneMigration, MigrationI
   readonly needsDrain = false;
 
   async up(runner: StatementRunner): Promise<void> {
-    await runner.query(SCHEMA);
-    await runner.query(
-      `INSERT INTO cyclone_schema_version (version, name, compatible_from) VALUES (1, '${this.name}', 1)`,
-    );
+    await runner.query(SCHEMA + recordMigration(this));
   }
 
   async down(runner: StatementRunner): Promise<void> {

@@ -12,3 +12,19 @@ export interface CycloneMigration {
   up(runner: StatementRunner): Promise<void>;
   down(runner: StatementRunner): Promise<void>;
 }
+
+/**
+ * Records a migration. Every one after the first opens with this, in one script with its changes. One that needs
+ * a drain bars all earlier builds, and the database refuses it while a worker of one is alive.
+ */
+export function recordMigration({
+  version,
+  name,
+  needsDrain,
+}: Omit<CycloneMigration, 'up' | 'down'>): string {
+  const compatibleFrom = needsDrain
+    ? version
+    : '(SELECT coalesce(max(compatible_from), 1) FROM cyclone_schema_version)';
+  return `INSERT INTO cyclone_schema_version (version, name, compatible_from)
+VALUES (${version}, '${name}', ${compatibleFrom});`;
+}

@@ -1,12 +1,15 @@
+import { checkMayControl } from '../deploy/features.js';
 import type { Halt } from '../run/changes.js';
 import { cancelFailure } from '../run/control.js';
 import type { ControlEvent, Reply } from '../run/events.js';
-import { isFinal, type RunState } from '../run/run.js';
+import { isFinal, type Run, type RunState } from '../run/run.js';
 import { advanceLocked } from '../runtime/advance-locked.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { haltSteps, jobsAmong } from '../store/halt-steps.js';
 import { readStatus } from '../store/read-status.js';
+import { requireOfWorkers } from '../store/retirement.js';
 import { reviveJobs } from '../store/revive.js';
+import type { Session } from '../store/session.js';
 import { checkChoice, checkKey, checkOptions } from '../values/limits.js';
 
 const DONE = { cancel: 'cancelled', pause: 'paused', resume: 'resumed', retry: 'retried' } as const;
@@ -52,11 +55,16 @@ export async function controlRuns(
   event: ControlEvent,
 ): Promise<ControlResult[]> {
   if (runtime.clock.isDoubtful) await runtime.clock.read(runtime.calls);
+  await checkMayControl(runtime, event.type);
   const changedJobs = new Set(await controlJobs(runtime, ids, event));
   const others = ids.filter((id) => !changedJobs.has(id));
   let replies = new Map<string, Reply>();
   if (others.length > 0) {
-    const advanced = await advanceLocked(runtime, runtime.calls, others, { lock: 'wait', event });
+    const advanced = await advanceLocked(runtime, runtime.calls, others, {
+      lock: 'wait',
+      event,
+      alongside: (session, changed) => checkWorkers(runtime, session, event, changed),
+    });
     replies = advanced.replies;
     await deliver(runtime, advanced.messaged);
   }
@@ -99,7 +107,10 @@ async function controlJobs(runtime: Runtime, ids: readonly string[], event: Cont
       event.type === 'cancel'
         ? { type: 'stop', compensate: false, reason: failure!.message, awaited: [] }
         : event;
-    const halted = await haltSteps(runtime.calls, jobsAmong(ids), halt);
+    const halted = await runtime.calls.transaction(async (session) => {
+      await checkWorkers(runtime, session, event);
+      return haltSteps(session, jobsAmong(ids), halt);
+    });
     if (failure) for (const { runId, kind } of halted) news.addFinished(runId, kind, 'cancelled', failure);
     news.addHalt(halt);
     changed = halted.map(({ runId }) => runId);
@@ -108,8 +119,23 @@ async function controlJobs(runtime: Runtime, ids: readonly string[], event: Cont
   return changed;
 }
 
+/** A pause, and a graph that a retry brings back to life, must be understood by every live worker. */
+async function checkWorkers(
+  { catalog }: Runtime,
+  session: Session,
+  { type }: ControlEvent,
+  runs: readonly Run[] = [],
+): Promise<void> {
+  const features = type === 'pause' ? ['pause'] : [];
+  if (type === 'retry') {
+    for (const hash of new Set(runs.map(({ definition }) => definition)))
+      features.push(...(await catalog.load(session, hash)).features);
+  }
+  if (features.length > 0) await requireOfWorkers(session, features);
+}
+
 function whyJobIsUnchanged({ type }: ControlEvent, state: RunState): Reply {
-  if (type === 'retry') return 'not-failed';
+  if (type === 'retry') return state === 'failed' ? 'kind-retired' : 'not-failed';
   if (isFinal(state) || type === 'cancel') return 'already-finished';
   return type === 'pause' ? 'already-paused' : 'not-paused';
 }

@@ -110,6 +110,11 @@ export class RunHandle<Result = unknown> {
         `Run ${this.id} has compensated, so its finished steps are undone. Submit a new run.`,
       );
     }
+    if (result.outcome === 'kind-retired') {
+      throw new RetryRefusedError(
+        `Run ${this.id} needs a retired kind. Restore the kind and serve it, or submit a new run.`,
+      );
+    }
     if (result.outcome === 'has-parent') {
       throw new RetryRefusedError(
         `Run ${this.id} is a child. Retry the run at the top, which resumes its children.`,

@@ -4,7 +4,7 @@ import { kindOfStep } from '../registry/registry.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { isLockTimeout } from '../store/failures.js';
 import { countFailedRuns, readKindUsage, sampleUnfinishedRuns } from '../store/kind-usage.js';
-import { holdProducers, markRetired, unmarkRetired } from '../store/retirement.js';
+import { holdProducers, markRetired, PRODUCER_LOCK_TIMEOUT, unmarkRetired } from '../store/retirement.js';
 import { schedulesByKind } from '../store/schedule-needs.js';
 import type { Session } from '../store/session.js';
 import { KindInUseError, UnknownKindError } from '../values/errors.js';
@@ -50,8 +50,6 @@ export interface RestoreResult {
 }
 
 export const SAMPLES = 5;
-/** Producers queue behind a retirement for at most this many milliseconds while it waits for its lock. */
-const LOCK_TIMEOUT = 100;
 const PATIENCE = 15_000;
 
 /**
@@ -88,7 +86,7 @@ export class Kinds {
       return markRetired(session, kind);
     };
     const changed = await lockPatiently(PATIENCE, () =>
-      calls.transaction(retire, { freePlans: true, lockTimeout: LOCK_TIMEOUT }),
+      calls.transaction(retire, { freePlans: true, lockTimeout: PRODUCER_LOCK_TIMEOUT }),
     ).catch((error: unknown) => {
       if (!isLockTimeout(error)) throw error;
       throw new KindInUseError(

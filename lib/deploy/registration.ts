@@ -4,6 +4,7 @@ import { offeredPins } from '../schedules/declared.js';
 import { checkedSchedules } from '../schedules/register.js';
 import { registerKinds, registerWorkflows } from '../store/registrations.js';
 import type { WorkerManifest } from '../store/workers.js';
+import { checkMayWork } from './features.js';
 
 /** Tells the database what this build serves, and gives the manifest for the worker's row. Only a worker does this. */
 export async function registerBuild(runtime: Runtime, schemaVersion: number): Promise<WorkerManifest> {
@@ -16,6 +17,7 @@ export async function registerBuild(runtime: Runtime, schemaVersion: number): Pr
       limits: concurrency || rateLimit ? { concurrency, rateLimit } : null,
     }),
   );
+  await checkMayWork(runtime);
   await checkedSchedules(registry);
   await registerKinds(db, kinds);
   for (const graph of graphs) await catalog.store(db, graph);

@@ -50,6 +50,8 @@ export class Runtime {
   features = FEATURES;
   /** Present while a worker runs in this process. */
   handOff?: HandOff;
+  /** Called when a worker finds, as it joins again, that the schema has moved past this build. */
+  onOutdated?: (error: Error) => void;
   readonly #ids = new IdSource();
 
   constructor(readonly options: EngineOptions) {

@@ -1,9 +1,11 @@
 import type { Changes } from '../run/changes.js';
 import type { Verdict } from '../run/outcome.js';
 import type { Run } from '../run/run.js';
+import { refuseIfLacking, workersLacking } from './features.js';
 import { ARCHIVE, ARCHIVED_COLUMNS, FENCE, leaseColumns, located, reportEnded } from './fragments.js';
 import { insertChanges, runColumns } from './insert-changes.js';
 import type { LeasedStep } from './leases.js';
+import { SNAPSHOT_IS_CURRENT } from './retirement.js';
 import { arrayOf, rows } from './rows.js';
 import type { Session } from './session.js';
 import { jsonOrNull, list, millis, raw, sql, type Sql } from './sql.js';
@@ -21,7 +23,7 @@ export interface RunUpdate {
 }
 
 export interface Commit {
-  /** New work, written unless one of `kinds` is retired. */
+  /** New work, written unless one of `kinds` is retired, or a live worker lacks a feature of it, which throws. */
   readonly created?: readonly Changes[];
   readonly kinds?: readonly string[];
   readonly ended?: readonly EndedStep[];
@@ -80,10 +82,16 @@ export async function commit(session: Session, request: Commit): Promise<Committ
       ),
     );
   }
-  if (kinds.length > 0) {
+  if (kinds.length > 0 || created.length > 0) {
     parts.push(sql`retired AS (SELECT kind FROM ${RETIRED_KINDS} WHERE kind = ANY (${kinds}::text[]))`);
     results.push(raw('(SELECT json_agg(kind) FROM retired) AS retired'));
     allowed = sql`${allowed} AND NOT EXISTS (SELECT FROM retired)`;
+  }
+  const features = featuresOf(created);
+  if (features.length > 0) {
+    parts.push(sql`fleet AS (SELECT ${workersLacking(features)} AS lacking)`);
+    results.push(raw('(SELECT lacking FROM fleet)'));
+    allowed = sql`${allowed} AND (SELECT lacking FROM fleet) IS NULL`;
   }
   const owned = [
     ...created.map((changes) => ({ changes, owner: 0 })),
@@ -91,9 +99,12 @@ export async function commit(session: Session, request: Commit): Promise<Committ
   ];
   parts.push(...insertChanges(owned, allowed));
   if (gated.length > 0) results.push(sql`${list(gated, ' OR ')} AS gated`);
-  if (identify) results.push(raw('pg_current_xact_id()::text AS "transactionId"'));
+  if (identify) results.push(raw('pg_current_xact_id()::text AS "transactionId"'), SNAPSHOT_IS_CURRENT);
 
-  const [row] = await session.query<Partial<Committed>>(sql`WITH ${list(parts)} SELECT ${list(results)}`);
+  const [row] = await session.query<Partial<Committed & { lacking: string }>>(
+    sql`WITH ${list(parts)} SELECT ${list(results)}`,
+  );
+  refuseIfLacking(row!.lacking);
   return {
     now: row!.now!,
     refused: row!.refused ?? [],
@@ -102,6 +113,14 @@ export async function commit(session: Session, request: Commit): Promise<Committ
     gated: row!.gated ?? false,
     transactionId: row!.transactionId,
   };
+}
+
+function featuresOf(created: readonly Changes[]): string[] {
+  const features = new Set<string>();
+  for (const { runs } of created) {
+    if (runs) for (const { graph } of runs) for (const feature of graph.features) features.add(feature);
+  }
+  return [...features];
 }
 
 const LEASE_COLUMNS = leaseColumns<EndedStep>(({ step }) => step);

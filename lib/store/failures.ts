@@ -1,4 +1,5 @@
-import { DatabaseUnavailableError } from '../values/errors.js';
+import { UNSAFE_UPGRADE } from '../../migrations/001-guards.sql.js';
+import { DatabaseUnavailableError, SchemaVersionError } from '../values/errors.js';
 
 /** Connection trouble, lack of resources, shutdown, cancellation, a read-only server, a lock that did not come. */
 const PASSING = /^(08|53|57|40|25006|25P0[34]|55P03)/;
@@ -15,6 +16,13 @@ export function isDeadlock(error: unknown): boolean {
 
 export function isLockTimeout(error: unknown): boolean {
   return sqlState(error instanceof DatabaseUnavailableError ? error.cause : error) === '55P03';
+}
+
+/** Rethrows, with a refusal by the schema's guards as a SchemaVersionError. */
+export function explainUnsafeUpgrade(error: unknown): never {
+  throw sqlState(error) === UNSAFE_UPGRADE
+    ? new SchemaVersionError(messageOf(error), { cause: error })
+    : error;
 }
 
 export function messageOf(error: unknown): string {

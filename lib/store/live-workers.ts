@@ -16,3 +16,13 @@ export function readLiveWorkers(session: Session): Promise<LiveWorker[]> {
       ${millis(raw('started_at'))} AS "startedAt", ${millis(raw('heartbeat_at'))} AS "heartbeatAt"
     FROM ${LIVE_WORKERS} w ORDER BY w.id`);
 }
+
+/** It names only columns of the first schema, since it is asked before a migration. */
+export function readOlderWorkers(
+  session: Session,
+  schemaVersion: number,
+): Promise<Pick<LiveWorker, 'id' | 'host' | 'pid' | 'build'>[]> {
+  return session.query(
+    sql`SELECT w.id::text, host, pid, build FROM ${LIVE_WORKERS} w WHERE schema_version < ${schemaVersion} ORDER BY w.id`,
+  );
+}

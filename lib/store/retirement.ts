@@ -1,6 +1,10 @@
+import { readWorkersLacking, refuseIfLacking } from './features.js';
 import type { Session } from './session.js';
 import { sql } from './sql.js';
-import { RETIRED_KINDS } from './tables.js';
+import { RETIRED_KINDS, RETIREMENTS } from './tables.js';
+
+/** Producers queue behind `holdProducers` while it waits, so it may wait only this many milliseconds at a time. */
+export const PRODUCER_LOCK_TIMEOUT = 100;
 
 /**
  * Every statement that makes new work reads this table. So the lock comes only once each transaction that has
@@ -8,6 +12,17 @@ import { RETIRED_KINDS } from './tables.js';
  */
 export async function holdProducers(session: Session): Promise<void> {
   await session.query(sql`LOCK TABLE ${RETIRED_KINDS} IN ACCESS EXCLUSIVE MODE`);
+  await session.query(sql`UPDATE ${RETIREMENTS} SET count = count + 1`);
+}
+
+/** In a transaction that keeps one snapshot, fails with a serialization error if `holdProducers` has run since. */
+export const SNAPSHOT_IS_CURRENT = sql`(
+  SELECT true FROM ${RETIREMENTS} WHERE current_setting('transaction_isolation') <> 'read committed' FOR SHARE)`;
+
+/** For a transaction that is about to do what every live worker must understand. */
+export async function requireOfWorkers(session: Session, features: readonly string[]): Promise<void> {
+  await session.query(sql`LOCK TABLE ${RETIRED_KINDS} IN ACCESS SHARE MODE`);
+  refuseIfLacking(await readWorkersLacking(session, features));
 }
 
 export async function markRetired(session: Session, kind: string): Promise<boolean> {

@@ -1,15 +1,16 @@
 import { arrayOf, rows } from './rows.js';
 import type { Session } from './session.js';
 import { sql } from './sql.js';
-import { FINISHED_STEPS, LIVE_STEPS, NEXT_POSITION, NOW } from './tables.js';
+import { FINISHED_STEPS, LIVE_STEPS, NEXT_POSITION, NOW, RETIRED_KINDS } from './tables.js';
 
-/** Gives failed plain jobs fresh attempts and reclaims. Their generation and errors carry on. */
+/** Gives failed plain jobs of unretired kinds fresh attempts and reclaims. Their generation and errors carry on. */
 export async function reviveJobs(session: Session, runIds: readonly string[]): Promise<string[]> {
   const revived = await session.query<{ id: string }>(sql`
     WITH failed AS (
       DELETE FROM ${FINISHED_STEPS} s
       WHERE s.run_id = ANY (${arrayOf(runIds)}::uuid[]) AND s.node = 0 AND s.item = -1
         AND (s.node_id IS NULL AND s.state = 'discarded') IS TRUE
+        AND NOT EXISTS (SELECT FROM ${RETIRED_KINDS} k WHERE k.kind = s.kind)
       RETURNING *
     )
     INSERT INTO ${LIVE_STEPS} (run_id, node, item, position, lease_generation, created_at, run_at, priority,

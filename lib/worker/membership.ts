@@ -1,7 +1,8 @@
+import { joinFleet } from '../deploy/features.js';
 import { Loop } from '../runtime/loop.js';
 import type { Runtime } from '../runtime/runtime.js';
 import type { Database } from '../store/database.js';
-import { joinWorkers, leaveWorkers, renewLease, type WorkerManifest } from '../store/workers.js';
+import { leaveWorkers, renewLease, type WorkerManifest } from '../store/workers.js';
 
 const BEATS_PER_LEASE = 6;
 const MAX_BEAT_INTERVAL = 60_000;
@@ -54,7 +55,7 @@ export class Membership {
     const sentAt = performance.now();
     const id = this.holdsAt(sentAt) ? this.id : undefined;
     if (id === undefined) {
-      this.id = await joinWorkers(this.#db, this.manifest, this.#lease);
+      this.id = await joinFleet(this.runtime, this.#db, this.manifest, this.#lease);
       this.#validUntil = sentAt + this.#lease;
       this.on.joined();
     } else if (!(await renewLease(this.#db, id, this.#lease))) {

@@ -1,3 +1,4 @@
+import { UnservedAlarm } from '../deploy/unserved-alarm.js';
 import { Loop } from '../runtime/loop.js';
 import type { Runtime } from '../runtime/runtime.js';
 import type { Sql } from '../store/sql.js';
@@ -23,6 +24,7 @@ export class Pulse {
 
   constructor(runtime: Runtime, backlog: Backlog, sleepers: readonly Sleeper[], onSurvey: () => void) {
     const questions = sleepers.map(({ nextDue }) => nextDue);
+    const alarm = new UnservedAlarm(runtime);
     let lastDuration = 0;
     this.loop = new Loop('Polling', runtime.log, async () => {
       const askedAt = performance.now();
@@ -38,6 +40,7 @@ export class Pulse {
       backlog.observe(found, hints);
       found.dueTimes.forEach((time, index) => time !== null && sleepers[index]!.wakeAt(time));
       onSurvey();
+      void alarm.observe(found.heads);
       return Math.max(backlog.hasWork ? BUSY_INTERVAL : IDLE_INTERVAL, rest);
     });
   }

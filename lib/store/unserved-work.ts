@@ -1,0 +1,31 @@
+import type { Session } from './session.js';
+import { raw, span, sql, type Sql } from './sql.js';
+import { LIVE_STEPS, PAUSED_QUEUES, WORKERS } from './tables.js';
+
+/** Steps that are ready to run, of a kind that no worker serves in their queue. */
+export interface UnservedWork {
+  readonly kind: string;
+  readonly queue: string;
+  readonly steps: number;
+}
+
+/** A worker still counts for this many milliseconds after its lease has ended, since it may be restarting. */
+export const RESTART_GRACE = 45_000;
+
+/** One index probe for each kind and queue that has available steps. Only the unserved ones are counted. */
+export function readUnservedWork(session: Session, grace = RESTART_GRACE): Promise<UnservedWork[]> {
+  const first = (after: Sql): Sql => sql`
+    SELECT kind, queue FROM ${LIVE_STEPS} s WHERE state = 'available' AND ${after} ORDER BY kind, queue LIMIT 1`;
+  return session.query(sql`
+    WITH RECURSIVE streams AS (
+      (${first(raw('true'))})
+      UNION ALL
+      SELECT next.* FROM streams h CROSS JOIN LATERAL (${first(raw('(s.kind, s.queue) > (h.kind, h.queue)'))}) next
+    )
+    SELECT kind, queue,
+      (SELECT count(*) FROM ${LIVE_STEPS} s WHERE state = 'available' AND s.kind = h.kind AND s.queue = h.queue) AS steps
+    FROM streams h
+    WHERE NOT EXISTS (SELECT FROM ${PAUSED_QUEUES} p WHERE p.queue = h.queue) AND NOT EXISTS (
+      SELECT FROM ${WORKERS} w WHERE w.expires_at > statement_timestamp() - ${span(grace)}
+        AND h.kind = ANY (w.kinds) AND (w.queues IS NULL OR h.queue = ANY (w.queues)))`);
+}
