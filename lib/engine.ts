@@ -213,7 +213,10 @@ export class Engine implements Lifecycle {
     const { runtime } = this;
     await this.drain();
     this.isOpen = false;
-    await waitAtMost(STOP_TIMEOUT, this.#services.writer.whenIdle());
+    await waitAtMost(
+      STOP_TIMEOUT,
+      Promise.all([this.#services.writer.whenIdle(), this.#services.flow.whenIdle()]),
+    );
     this.#services.close();
     await waitAtMost(STOP_TIMEOUT, runtime.hints.close());
     await waitAtMost(STOP_TIMEOUT, Promise.all([runtime.db.close(), runtime.calls.close()]));

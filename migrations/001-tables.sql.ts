@@ -232,7 +232,7 @@ CREATE TABLE cyclone_gate_checks (
   due_at timestamptz NOT NULL,
   gate text COLLATE "C" NOT NULL
 ) WITH (vacuum_truncate = false);
-CREATE INDEX cyclone_gate_checks_due ON cyclone_gate_checks (due_at);
+CREATE INDEX cyclone_gate_checks_due ON cyclone_gate_checks (due_at, gate);
 
 -- The runs of each sequence. The admitted one sorts first, even if an earlier position commits later.
 CREATE TABLE cyclone_sequence_entries (

@@ -5,6 +5,7 @@ import type { Transaction } from '../store/user-transaction.js';
 import { toMilliseconds, type Duration } from '../values/duration.js';
 import { InvalidArgumentError } from '../values/errors.js';
 import { checkOptions } from '../values/limits.js';
+import type { KeyOptions } from './key-options.js';
 
 export interface TransactionOption {
   /** Makes the call part of this transaction. `null` opts out of an ambient one. */
@@ -17,7 +18,7 @@ export interface TransactionOption {
  * @example
  * await cyclone.enqueue(SendMail, mail, { delay: '5m', priority: -1, tx: manager });
  */
-export interface CallOptions extends TransactionOption {
+export interface CallOptions<Input = unknown> extends TransactionOption, KeyOptions<Input> {
   readonly delay?: Duration;
   readonly runAt?: Date;
   /** A time, or a duration from the run's start, after which it fails. */
@@ -29,11 +30,24 @@ export interface CallOptions extends TransactionOption {
   readonly metadata?: Record<string, unknown>;
 }
 
-const CALL_OPTIONS = ['tx', 'delay', 'runAt', 'deadline', 'queue', 'priority', 'metadata'];
+const CALL_OPTIONS = [
+  'tx',
+  'delay',
+  'runAt',
+  'deadline',
+  'queue',
+  'priority',
+  'metadata',
+  'uniqueKey',
+  'idempotencyKey',
+  'debounce',
+  'sequenceKey',
+];
 
-export function readPlacement(options: CallOptions, now: number): Placement {
+export function readPlacement(options: CallOptions<never>, now: number): Placement {
   checkOptions(options, CALL_OPTIONS, 'options');
-  const { delay, runAt, deadline, queue, priority } = options;
+  const { debounce, runAt, deadline, queue, priority } = options;
+  const delay = debounce ? readPeriod(debounce.wait, 'debounce.wait') : options.delay;
   if (delay !== undefined && runAt !== undefined)
     throw new InvalidArgumentError('Give delay or runAt, not both.');
   const start = runAt === undefined ? now + toMilliseconds(delay ?? 0, 'delay') : timeOf(runAt, 'runAt');

@@ -1,4 +1,5 @@
 import { checkMayControl } from '../deploy/features.js';
+import { exceptKeyConflicts, rejoin } from '../flow/rejoin.js';
 import type { Halt } from '../run/changes.js';
 import { cancelFailure } from '../run/control.js';
 import type { ControlEvent, Reply } from '../run/events.js';
@@ -19,7 +20,8 @@ export interface ControlResult {
   readonly runId: string;
   readonly changed: boolean;
   /** What was done, or why nothing was. */
-  readonly outcome: (typeof DONE)[keyof typeof DONE] | Exclude<Reply, 'applied' | SignalReply>;
+  readonly outcome:
+    (typeof DONE)[keyof typeof DONE] | Exclude<Reply, 'applied' | SignalReply> | 'key-conflict';
   /** The run's state afterwards. */
   readonly state: RunState;
 }
@@ -56,19 +58,33 @@ export async function controlRuns(
 ): Promise<ControlResult[]> {
   if (runtime.clock.isDoubtful) await runtime.clock.read(runtime.calls);
   await checkMayControl(runtime, event.type);
-  const changedJobs = new Set(await controlJobs(runtime, ids, event));
+  const conflicts = new Set<string>();
+  const changedJobs = new Set(
+    await exceptKeyConflicts(ids, conflicts, (runIds) => controlJobs(runtime, runIds, event)),
+  );
   const others = ids.filter((id) => !changedJobs.has(id));
   let replies = new Map<string, Reply>();
   if (others.length > 0) {
-    const advanced = await advanceLocked(runtime, runtime.calls, others, {
-      lock: 'wait',
-      event,
-      alongside: (session, changed) => checkWorkers(runtime, session, event, changed),
-    });
+    const advanced = await exceptKeyConflicts(others, conflicts, (runIds) =>
+      advanceLocked(runtime, runtime.calls, runIds, {
+        lock: 'wait',
+        event,
+        async alongside(session, changed, news) {
+          await checkWorkers(runtime, session, event, changed);
+          if (event.type === 'retry')
+            await rejoin(
+              session,
+              changed.map(({ id }) => id),
+              news,
+            );
+        },
+      }),
+    );
     replies = advanced.replies;
     await deliver(runtime, advanced.messaged);
   }
   return (await readStatus(runtime.calls, ids)).map(({ id, state }) => {
+    if (conflicts.has(id)) return { runId: id, changed: false, outcome: 'key-conflict', state };
     const reply = changedJobs.has(id) ? 'applied' : (replies.get(id) ?? whyJobIsUnchanged(event, state));
     const outcome = reply === 'applied' ? DONE[event.type] : (reply as ControlResult['outcome']);
     return { runId: id, changed: reply === 'applied', outcome, state };
@@ -99,7 +115,11 @@ async function controlJobs(runtime: Runtime, ids: readonly string[], event: Cont
   const news = runtime.news();
   let changed: string[];
   if (event.type === 'retry') {
-    changed = await reviveJobs(runtime.calls, ids);
+    changed = await runtime.calls.transaction(async (session) => {
+      const revived = await reviveJobs(session, ids);
+      if (revived.length > 0) await rejoin(session, revived, news);
+      return revived;
+    });
     news.look = true;
   } else {
     const failure = event.type === 'cancel' ? cancelFailure(event.reason) : undefined;

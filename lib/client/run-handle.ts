@@ -3,6 +3,7 @@ import type { FinalRunState } from '../run/run.js';
 import { readStatus, type RunStatus } from '../store/read-status.js';
 import { toPayload } from '../store/sql.js';
 import {
+  KeyConflictError,
   NoOutputError,
   RetryRefusedError,
   RunCancelledError,
@@ -113,6 +114,11 @@ export class RunHandle<Result = unknown> {
     if (result.outcome === 'kind-retired') {
       throw new RetryRefusedError(
         `Run ${this.id} needs a retired kind. Restore the kind and serve it, or submit a new run.`,
+      );
+    }
+    if (result.outcome === 'key-conflict') {
+      throw new KeyConflictError(
+        `Run ${this.id} cannot be retried while another run holds its uniqueKey. Wait for that run, or cancel it.`,
       );
     }
     if (result.outcome === 'has-parent') {

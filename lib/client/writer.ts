@@ -24,7 +24,7 @@ interface QueuedCall extends Call {
 
 const LANES = 3;
 /** A write is tried again for this many milliseconds, which hides a restart or a failover. */
-const PATIENCE = 5000;
+export const PATIENCE = 5000;
 
 class AlreadyWritten extends Error {}
 
@@ -38,11 +38,22 @@ export function callOf(submissions: readonly Submission[], kinds: readonly strin
   return { submissions, kinds, rows, bytes };
 }
 
+/** For a call that was queued behind one that met an outage. */
+export function unsent(cause: unknown): DatabaseUnavailableError {
+  const message = 'PostgreSQL is not answering, so this call was not sent. Nothing was written.';
+  return new DatabaseUnavailableError(message, 'not-committed', { cause });
+}
+
 /** Writes new runs. Concurrent calls share a statement; each resolves after its commit, and a bad one fails alone. */
 export class Writer {
-  readonly #batcher = new Batcher<QueuedCall>(LANES, (batch) => this.#send(batch));
+  readonly #batcher: Batcher<QueuedCall>;
 
-  constructor(private readonly runtime: Runtime) {}
+  constructor(
+    private readonly runtime: Runtime,
+    lanes = LANES,
+  ) {
+    this.#batcher = new Batcher(lanes, (batch) => this.#send(batch));
+  }
 
   write({ submissions, kinds, rows, bytes }: Call): Promise<void> {
     return new Promise((resolve, reject) =>
@@ -81,9 +92,7 @@ export class Writer {
         for (const call of calls) call.reject(error);
         if (!isOutage(error)) return;
         // Those behind would each wait as long again, only to fail.
-        const message = 'PostgreSQL is not answering, so this call was not sent. Nothing was written.';
-        const unsent = new DatabaseUnavailableError(message, 'not-committed', { cause: error });
-        for (const call of this.#batcher.takeQueued()) call.reject(unsent);
+        for (const call of this.#batcher.takeQueued()) call.reject(unsent(error));
       },
     );
   }

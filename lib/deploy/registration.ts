@@ -2,6 +2,7 @@ import { hostname } from 'node:os';
 import type { Runtime } from '../runtime/runtime.js';
 import { offeredPins } from '../schedules/declared.js';
 import { checkedSchedules } from '../schedules/register.js';
+import { recheckLimits } from '../store/parked-steps.js';
 import { registerKinds, registerWorkflows } from '../store/registrations.js';
 import type { WorkerManifest } from '../store/workers.js';
 import { checkMayWork } from './features.js';
@@ -20,6 +21,7 @@ export async function registerBuild(runtime: Runtime, schemaVersion: number): Pr
   await checkMayWork(runtime);
   await checkedSchedules(registry);
   await registerKinds(db, kinds);
+  await recheckLimits(db);
   for (const graph of graphs) await catalog.store(db, graph);
   if (graphs.length > 0) await registerWorkflows(db, graphs);
   return {

@@ -1,5 +1,6 @@
 import { compileWorkflow, type CompiledWorkflow } from '../graph/compile.js';
 import { declaring } from '../graph/declaring.js';
+import { nameOfKind } from '../graph/kind.js';
 import {
   mergeOptions,
   resolveStep,
@@ -48,7 +49,15 @@ export class Registry {
           `Kind "${kind}" has two handlers: ${rival.source} and ${handler.source}. Rename one, or give it a version.`,
         );
       }
-      this.served.set(kind, { kind, handler, settings, upgrade: upgrades.get(kind) });
+      this.served.set(kind, {
+        kind,
+        handler,
+        settings:
+          nameOfKind(kind) === nameOfKind(ownKind)
+            ? settings
+            : withBudgetsNamed(settings, nameOfKind(ownKind)),
+        upgrade: upgrades.get(kind),
+      });
     }
   }
 
@@ -122,6 +131,16 @@ export class Registry {
 
 export function kindOfStep(step: StepDeclaration | string): string {
   return typeof step === 'string' ? step : step.kind;
+}
+
+/** The kinds of a step's former names draw on its own budgets. */
+function withBudgetsNamed(settings: StepSettings, name: string): StepSettings {
+  const { concurrency, rateLimit } = settings;
+  return {
+    ...settings,
+    ...(concurrency && { concurrency: { name, ...concurrency } }),
+    ...(rateLimit && { rateLimit: { name, ...rateLimit } }),
+  };
 }
 
 function optionsOf(step: StepDeclaration | string): StepDeclaration['options'] {

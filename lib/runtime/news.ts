@@ -12,7 +12,8 @@ export interface WorkHint {
   readonly priority: number;
 }
 
-export type ScannerName = 'inbox' | 'wait' | 'deadline' | 'recovery' | 'gates' | 'schedule' | 'retention';
+export type ScannerName =
+  'inbox' | 'wait' | 'deadline' | 'recovery' | 'gates' | 'schedule' | 'retention' | 'keys';
 
 /** What a write means for others, gathered while it is made and published once it has committed. */
 export class News {

@@ -80,7 +80,7 @@ export const CLAIMED_COLUMNS = raw(`s.run_id AS "runId", s.priority, s.position,
     json_build_array(s.node, s.item, s.node_id, s.lease_generation, s.attempts, s.context::text, s.overrides)
   END AS rest`);
 
-const TIMED_COLUMNS = sql`${CLAIMED_COLUMNS}, date_part('epoch', ${NOW} - s.run_at) * 1000 AS waited`;
+export const TIMED_COLUMNS = sql`${CLAIMED_COLUMNS}, date_part('epoch', ${NOW} - s.run_at) * 1000 AS waited`;
 
 export function claimSteps(
   session: Session,

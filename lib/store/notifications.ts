@@ -6,6 +6,11 @@ export async function notify(session: Session, channel: string, payload: string)
   await session.query(sql`SELECT pg_notify(${channel}, ${payload})`);
 }
 
+export async function currentTransaction(session: Session): Promise<string> {
+  const [row] = await session.query<{ id: string }>(sql`SELECT pg_current_xact_id()::text AS id`);
+  return row!.id;
+}
+
 /**
  * Those of the transactions that have ended. A commit is logged a moment before other sessions can see its
  * rows, so this goes by the snapshot.

@@ -3,6 +3,8 @@ import { render, type Sql } from './sql.js';
 
 /** Somewhere to run a statement: a pool, one of its transactions, or a user's transaction. */
 export interface Session {
+  /** For a user's transaction, the same object whenever it is given. */
+  readonly owner?: object;
   query<Row = never>(statement: Sql): Promise<Row[]>;
 }
 

@@ -11,6 +11,7 @@ export type Transaction = EntityManager | QueryRunner | ClientBase;
 export function sessionOf(tx: Transaction, schema: () => string): Session {
   const runner = runnerOf(tx);
   return {
+    owner: runner ?? tx,
     async query<Row>(statement: Sql): Promise<Row[]> {
       // A released runner still hands out its client, which may by now be someone else's.
       const isOpen = (): boolean => !runner || (!runner.isReleased && runner.isTransactionActive);

@@ -1,3 +1,4 @@
+import { isLimited } from '../flow/budgets.js';
 import type { AttemptOverrides } from '../graph/definition.js';
 import type { ServedKind } from '../registry/handler.js';
 import type { WorkerSettings } from '../runtime/settings.js';
@@ -37,8 +38,7 @@ export class Pace {
 
   /** A limited step's budget, or a transactional step's connection, must not be held by a step that only waits. */
   get isExclusive(): boolean {
-    const { concurrency, rateLimit, transactional } = this.served.settings;
-    return transactional || concurrency !== undefined || rateLimit !== undefined;
+    return this.served.settings.transactional || isLimited(this.served.settings);
   }
 
   observe(duration: number): void {

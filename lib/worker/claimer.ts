@@ -1,3 +1,5 @@
+import { isLimited } from '../flow/budgets.js';
+import { LimitedClaim, type Claimed } from '../flow/limited-claim.js';
 import { NO_ITEM } from '../run/run.js';
 import { Loop } from '../runtime/loop.js';
 import type { Runtime } from '../runtime/runtime.js';
@@ -22,15 +24,21 @@ interface Parts {
 
 const FIRST_LEASE_OF_JOB: NonNullable<ClaimedRow['rest']> = [0, NO_ITEM, null, 1, 0, null, null];
 
+function hasLimits({ stream }: PlannedAsk): boolean {
+  return isLimited(stream.pace.served.settings);
+}
+
 /** Leases available steps in batches, whenever there is both room and work. */
 export class Claimer {
   readonly loop: Loop;
+  readonly #limited: LimitedClaim;
   #woken = false;
 
   constructor(
     private readonly runtime: Runtime,
     private readonly parts: Parts,
   ) {
+    this.#limited = new LimitedClaim(runtime);
     this.loop = new Loop('Claiming', runtime.log, () => this.#claim());
   }
 
@@ -42,18 +50,36 @@ export class Claimer {
   }
 
   async #claim(): Promise<number> {
-    const { backlog, holdings, membership, dispatcher } = this.parts;
+    const { backlog, holdings, membership } = this.parts;
     this.#woken = false;
     const workerId = membership.id;
     if (workerId === undefined || holdings.isBackedUp) return Infinity;
     const asks = backlog.plan(!holdings.hasSuspect);
     if (asks.length === 0) return Infinity;
+    const limited = asks.filter(hasLimits);
+    if (limited.length === 0 || limited.length === asks.length) {
+      await this.#lease(workerId, asks);
+    } else {
+      const claims = [limited, asks.filter((ask) => !hasLimits(ask))].map((some) =>
+        this.#lease(workerId, some),
+      );
+      await Promise.allSettled(claims);
+      await Promise.all(claims);
+    }
+    return 0;
+  }
 
+  /** Either all of the asks have limits, or none has. */
+  async #lease(workerId: number, asks: readonly PlannedAsk[]): Promise<void> {
+    const { holdings, dispatcher } = this.parts;
     const steps: HeldStep[] = [];
     holdings.leasing.add(asks);
     try {
       const { db, events } = this.runtime;
-      this.#take(await claimSteps(db, workerId, asks, events.isHeard), asks, workerId, steps);
+      const claimed = hasLimits(asks[0]!)
+        ? await this.#limited.claim(workerId, asks)
+        : { rows: await claimSteps(db, workerId, asks, events.isHeard) };
+      this.#take(claimed, asks, workerId, steps);
     } catch (error) {
       this.parts.onDoubt();
       throw error;
@@ -63,10 +89,9 @@ export class Claimer {
       dispatcher.accept(steps);
       holdings.endLeasing(asks);
     }
-    return 0;
   }
 
-  #take(rows: readonly ClaimedRow[], asks: readonly PlannedAsk[], workerId: number, steps: HeldStep[]): void {
+  #take({ rows, reached }: Claimed, asks: readonly PlannedAsk[], workerId: number, steps: HeldStep[]): void {
     const leasedAt = performance.now();
     const counts = asks.map(() => 0);
     const lasts = asks.map((): ClaimedRow | undefined => undefined);
@@ -99,8 +124,11 @@ export class Claimer {
       });
     }
     asks.forEach((ask, index) => {
-      const exhausted = counts[index]! < ask.count;
-      this.parts.backlog.claimed(ask, lasts[index], exhausted);
+      const { last, exhausted } = reached?.[index] ?? {
+        last: lasts[index],
+        exhausted: counts[index]! < ask.count,
+      };
+      this.parts.backlog.claimed(ask, last, exhausted);
       if (exhausted) this.parts.onExhausted();
     });
   }

@@ -1,0 +1,77 @@
+import type { KeyedResult, KeyedRun } from '../flow/keyed-write.js';
+import { Turns, type Turn } from '../flow/turns.js';
+import type { Runtime } from '../runtime/runtime.js';
+import type { Session } from '../store/session.js';
+import type { InputKeys } from './key-options.js';
+import { KeyedWriter } from './keyed-writer.js';
+import type { TransactionWatcher } from './transaction-watcher.js';
+import { Writer, type Call } from './writer.js';
+
+export interface FlowCall extends Call {
+  readonly runs: readonly KeyedRun[];
+  readonly transaction?: Session;
+  readonly turn?: Turn;
+}
+
+export interface FlowResult {
+  readonly results: readonly KeyedResult[];
+  /** Resolves when the app's transaction has ended. */
+  readonly visible?: Promise<void>;
+}
+
+/** Writes the calls that have keys of any kind, and keeps those of a sequence in the order that they were made. */
+export class FlowWriter {
+  readonly #turns = new Turns();
+  readonly #keyed: KeyedWriter;
+  /** With one lane, the order of its calls is the order of their positions. */
+  readonly #ordered: Writer;
+  #lastOrdered?: Promise<void>;
+
+  constructor(
+    runtime: Runtime,
+    private readonly transactions: TransactionWatcher,
+  ) {
+    this.#ordered = new Writer(runtime, 1);
+    this.#keyed = new KeyedWriter(runtime, this.#ordered);
+  }
+
+  /**
+   * Call it before any wait. Calls in one transaction all take turns: its locks do not keep them from one
+   * another, so one could see the other's key before its run.
+   */
+  takeTurn(keys: readonly InputKeys[], transaction: Session | undefined): Turn | undefined {
+    if (transaction) return this.#turns.take([transaction.owner]);
+    return keys[0]?.sequenceGate === undefined
+      ? undefined
+      : this.#turns.take(keys.map((key) => key.sequenceGate));
+  }
+
+  async write(call: FlowCall): Promise<FlowResult> {
+    const { runs, transaction, turn } = call;
+    if (turn?.ready) await turn.ready;
+    if (runs[0]!.keys.length > 0) {
+      if (transaction) {
+        const written = await this.#keyed.writeIn(transaction, [call]);
+        const visible = this.transactions.watch(written.transactionId, this.#keyed.newsOf(written));
+        return { results: written.results, visible };
+      }
+      // It goes by another lane than the calls before it in its sequence, so they must have landed.
+      if (turn) await this.#lastOrdered?.catch(() => {});
+      return { results: await this.#keyed.write(call) };
+    }
+    const results = runs.map(({ submission }) => ({ runId: submission.runId, duplicate: false }));
+    if (transaction) {
+      const { transactionId } = await this.#ordered.writeIn(transaction, call, true);
+      return { results, visible: this.transactions.watch(transactionId!, this.#ordered.newsOf(call)) };
+    }
+    const writing = (this.#lastOrdered = this.#ordered.write(call));
+    turn?.end();
+    await writing;
+    return { results };
+  }
+
+  async whenIdle(): Promise<void> {
+    await this.#ordered.whenIdle();
+    await this.#keyed.whenIdle();
+  }
+}

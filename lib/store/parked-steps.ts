@@ -1,0 +1,97 @@
+import { usageOf, type Usage } from './budgets.js';
+import type { RegisteredKind } from './registrations.js';
+import { rows } from './rows.js';
+import type { Session } from './session.js';
+import { raw, sql, type Sql } from './sql.js';
+import { GATE_CHECKS, KINDS, LIVE_STEPS, NEXT_POSITION, NOW } from './tables.js';
+
+/** The steps of one kind and queue that are parked at one gate. */
+export interface Line {
+  readonly gate: string;
+  readonly kind: string;
+  readonly queue: string;
+}
+
+export interface WaitingLine extends Line, Usage {
+  /** As a worker last registered them. */
+  readonly limits: RegisteredKind['limits'];
+  /** Steps that were let through and have not been claimed yet. */
+  readonly released: number;
+}
+
+/** The most steps of one line that are let through at a time. */
+export const MAX_RELEASED = 1000;
+
+const GATED = raw(`s.gate IS NOT NULL AND s.state IN ('available', 'pending')`);
+const IN_LINE = sql`${GATED} AND s.gate = v.gate AND s.kind = v.kind AND s.queue = v.queue`;
+
+/** Each line behind the gates that has a parked step. It costs a few probes a line, however long that is. */
+export function readLines(session: Session, gates: readonly string[]): Promise<WaitingLine[]> {
+  const next = (after: Sql): Sql => sql`
+    SELECT s.gate, s.kind, s.queue FROM ${LIVE_STEPS} s WHERE ${GATED} AND s.gate = v.gate AND ${after}
+    ORDER BY s.gate, s.kind, s.queue LIMIT 1`;
+  // `<=` in place of `=` keeps the planner off the claim index, where the count would read the whole kind.
+  return session.query(sql`
+    WITH RECURSIVE lines AS (
+      SELECT line.* FROM unnest(${gates}::text[]) v (gate) CROSS JOIN LATERAL (${next(raw('true'))}) line
+      UNION ALL
+      SELECT line.* FROM lines v CROSS JOIN LATERAL (${next(raw('(s.kind, s.queue) > (v.kind, v.queue)'))}) line
+    )
+    SELECT v.*, u.*, (SELECT limits FROM ${KINDS} k WHERE k.kind = v.kind), (
+      SELECT count(*) FROM (
+        SELECT FROM ${LIVE_STEPS} s WHERE ${IN_LINE} AND s.state <= 'available' LIMIT ${raw(String(MAX_RELEASED))}
+      ) released
+    ) AS released
+    FROM lines v CROSS JOIN LATERAL (${usageOf(raw('v.gate'))}) u
+    WHERE (SELECT true FROM ${LIVE_STEPS} s WHERE ${IN_LINE} AND s.state = 'pending' LIMIT 1)`);
+}
+
+export interface Released extends Line {
+  readonly priority: number | null;
+  /** Whether a step was passed over because another transaction has it locked. */
+  readonly skipped: boolean;
+}
+
+/**
+ * Makes the oldest steps of each line available. They join the back of their queue, so that keys take turns
+ * however long each one's line is.
+ */
+export function releaseSteps(
+  session: Session,
+  lines: readonly (Line & { readonly count: number })[],
+): Promise<Released[]> {
+  return session.query(sql`
+    WITH fronts AS MATERIALIZED (
+      SELECT v.gate, v.kind, v.queue, s.priority, (
+        SELECT ctid FROM ${LIVE_STEPS} WHERE ctid = s.tid FOR UPDATE SKIP LOCKED
+      ) = s.tid AS locked, s.tid, ${NEXT_POSITION} AS position
+      FROM (${rows(lines, {
+        gate: ['text', ({ gate }) => gate],
+        kind: ['text', ({ kind }) => kind],
+        queue: ['text', ({ queue }) => queue],
+        count: ['int', ({ count }) => count],
+      })}) v
+      CROSS JOIN LATERAL (
+        SELECT ctid AS tid, priority FROM ${LIVE_STEPS} s WHERE ${IN_LINE} AND s.state = 'pending'
+        ORDER BY s.priority, s.run_id, s.item LIMIT v.count
+      ) s
+    ), released AS (
+      UPDATE ${LIVE_STEPS} s SET state = 'available', position = f.position FROM fronts f
+      WHERE s.ctid = f.tid AND f.locked
+    )
+    SELECT gate, kind, queue, min(priority) FILTER (WHERE locked) AS priority, bool_or(locked IS NOT TRUE) AS skipped
+    FROM fronts GROUP BY gate, kind, queue`);
+}
+
+/** Asks for every limit at which steps wait to be examined, since a new build may have raised or removed it. */
+export async function recheckLimits(session: Session): Promise<void> {
+  const next = (after: Sql): Sql =>
+    sql`SELECT s.gate FROM ${LIVE_STEPS} s WHERE ${GATED} AND s.gate > ${after} ORDER BY s.gate LIMIT 1`;
+  await session.query(sql`
+    WITH RECURSIVE gates AS (
+      (${next(sql`${''}::text`)})
+      UNION ALL
+      SELECT following.gate FROM gates g CROSS JOIN LATERAL (${next(raw('g.gate'))}) following
+    )
+    INSERT INTO ${GATE_CHECKS} (due_at, gate) SELECT ${NOW}, gate FROM gates`);
+}
