@@ -73,7 +73,6 @@ async function prepare(
 ): Promise<Fire[]> {
   const busy = await busyAmong(session, due);
   const lateness = Math.max(LATENESS, 2 * runtime.settings.worker.lease);
-  const maxSlots = Math.ceil(SLOTS_PER_PASS / due.length);
   const fires: Fire[] = [];
   let rows = 0;
   let bytes = 0;
@@ -81,11 +80,10 @@ async function prepare(
   for (const schedule of due) {
     if (isFull()) break;
     const { name, subject, now } = schedule;
-    // A slot that has failed is owed its ten tries, however late they make it.
-    const onTimeFrom =
-      schedule.retryAt !== null && now - schedule.retryAt < lateness
-        ? schedule.nextFireAt
-        : Math.max(attended.get(subject)!, now - lateness + 1);
+    // A slot that has failed is owed its ten tries, however late they make it. Those behind it are not.
+    const isRetry = schedule.retryAt !== null && now - schedule.retryAt < lateness;
+    const onTimeFrom = isRetry ? schedule.nextFireAt : Math.max(attended.get(subject)!, now - lateness + 1);
+    const maxSlots = isRetry ? 1 : Math.ceil(SLOTS_PER_PASS / due.length);
     const fire: Fire = { schedule, runs: [] };
     fires.push(fire);
     try {
@@ -123,16 +121,18 @@ async function writeRuns(session: Session, fires: readonly Fire[]): Promise<void
 /** An outage is no schedule's fault, so it ends the pass and counts against none. */
 function fail(fires: readonly Fire[], error: unknown): void {
   if (isOutage(error)) throw error;
-  for (const fire of fires) fire.postponed = error instanceof FeatureUnsupportedError;
-  for (const fire of fires) fire.error = toStorableText(messageOf(error), ERROR_LENGTH);
+  for (const fire of fires) {
+    fire.error = toStorableText(messageOf(error), ERROR_LENGTH);
+    fire.postponed = error instanceof FeatureUnsupportedError;
+  }
 }
 
 function failedSlot({ schedule, plan }: Fire): number {
   return plan?.slots[0] ?? schedule.nextFireAt;
 }
 
-function givesUp({ schedule, postponed }: Fire): boolean {
-  return !postponed && schedule.consecutiveFailures + 1 >= MAX_FAILURES;
+function givesUp({ schedule, plan, postponed }: Fire): boolean {
+  return plan !== undefined && !postponed && schedule.consecutiveFailures + 1 >= MAX_FAILURES;
 }
 
 function cursorAfter(fire: Fire): NamedCursor {

@@ -82,7 +82,10 @@ describe('a schedule', () => {
     const second = handler('report', () => {}, { version: 2, schedule: { cron: daily() } });
     await expect(bootApp({ providers: [report(), second] })).rejects.toThrow(/"report" is declared twice/);
   });
+});
 
+// The embedded database shares the process's clock.
+describeOnServer('a schedule on a server', () => {
   it("goes by the database's clock, whatever the process's says", async () => {
     const now = Date.now();
     const provider = report();
