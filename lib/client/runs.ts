@@ -1,6 +1,7 @@
 import type { ControlEvent } from '../run/events.js';
 import { countRuns, listRuns } from '../store/list-runs.js';
-import { checkCount, checkOptions } from '../values/limits.js';
+import { readRunsWithKey } from '../store/runs-with-key.js';
+import { checkCount, checkKey, checkOptions } from '../values/limits.js';
 import { controlMany, type BulkFilter, type BulkOptions, type BulkResult } from './bulk-control.js';
 import { cancelEvent, type CancelOptions } from './control.js';
 import { summarize } from './describe.js';
@@ -48,6 +49,13 @@ export class Runs {
     const upTo = options.upTo === undefined ? undefined : checkCount(options.upTo, 'upTo');
     await this.#services.lifecycle.open();
     return countRuns(this.#services.runtime.calls, query, upTo);
+  }
+
+  /** The runs of any name that hold a key. Where the name is known, `cyclone.find` gives a typed handle. */
+  async idsWithKey(key: string): Promise<string[]> {
+    checkKey(key, 'key');
+    await this.#services.lifecycle.open();
+    return readRunsWithKey(this.#services.runtime.calls, key);
   }
 
   /** Cancels the unfinished runs that match, and through them their children. */

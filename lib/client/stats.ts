@@ -1,4 +1,5 @@
 import { readThroughput, THROUGHPUT_KEPT, type OutcomeCounts } from '../store/throughput.js';
+import { readUnservedWork, type UnservedWork } from '../store/unserved-work.js';
 import { toMilliseconds, type Duration } from '../values/duration.js';
 import { InvalidArgumentError } from '../values/errors.js';
 import { checkName, checkOptions } from '../values/limits.js';
@@ -21,7 +22,7 @@ export interface ThroughputPoint extends Readonly<OutcomeCounts> {
 }
 
 /**
- * Figures that workers keep as they go. They lag by a few seconds, and a worker that crashes loses its last few.
+ * Figures about the whole fleet that read no history.
  *
  * @example
  * const hours = await cyclone.stats.throughput({ last: '24h', every: '1h' });
@@ -33,7 +34,13 @@ export class Stats {
     this.#services = services;
   }
 
-  /** One point for each interval, oldest first. The last interval is still under way. */
+  /** The steps that are ready, but that no live worker serves in their queue. Paused queues are left out. */
+  async stranded(): Promise<UnservedWork[]> {
+    await this.#services.lifecycle.open();
+    return readUnservedWork(this.#services.runtime.calls, 0);
+  }
+
+  /** One point for each interval, oldest first. Workers add to it every few seconds, and one that crashes loses those. */
   async throughput(options: ThroughputOptions = {}): Promise<ThroughputPoint[]> {
     checkOptions(options, ['last', 'every', 'queue'], 'options');
     const last = toMilliseconds(options.last ?? '1h', 'last');

@@ -14,7 +14,8 @@ async function serve(): Promise<void> {
   });
   app.enableShutdownHooks();
   await app.listen(process.env.PORT ?? 3000, HOST);
-  console.log(`Listening on ${await app.getUrl()}`);
+  const url = await app.getUrl();
+  console.log(`Listening on ${url}\nThe dashboard is at ${url}/cyclone`);
   await app.get(OrderDemo).run();
 }
 

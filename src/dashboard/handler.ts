@@ -3,7 +3,7 @@ import type { CycloneClient } from '../../lib/client/cyclone-client.js';
 import { CycloneError } from '../../lib/values/cyclone.error.js';
 import { ConfigurationError } from '../../lib/values/errors.js';
 import { checkChoice, checkOptions } from '../../lib/values/limits.js';
-import { createApi } from './api/api.js';
+import { Api } from './api/api.js';
 import { Fields } from './api/fields.js';
 import { errorReply, isCrossSite, jsonReply, readJsonBody, send, type Reply } from './http.js';
 import type { DashboardOptions } from './options.js';
@@ -42,7 +42,7 @@ export function createDashboardHandler<Request = IncomingMessage>(
     );
   }
   const alwaysReadOnly = checkChoice(options.readOnly ?? false, [true, false], 'readOnly');
-  const { reads, actions } = createApi(client, options.redact);
+  const { reads, actions, afterAction } = new Api(client, options.redact);
 
   async function answer(raw: IncomingMessage, routed: Routed<Request>): Promise<Reply> {
     const request = routed.request ?? (raw as Request);
@@ -66,7 +66,8 @@ export function createDashboardHandler<Request = IncomingMessage>(
     if (isRead) return call(reads, name, Object.fromEntries(new URLSearchParams(query)));
     if (raw.method !== 'POST') notFound();
     if (readOnly) throw new CycloneError('READ_ONLY', 'This dashboard is read-only.');
-    return call(actions, name, await readJsonBody(raw, (request as { body?: unknown }).body));
+    const body = await readJsonBody(raw, (request as { body?: unknown }).body);
+    return call(actions, name, body).finally(afterAction);
   }
 
   function explain(error: unknown): Reply {

@@ -1,5 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { CycloneError } from '../../lib/values/cyclone.error.js';
+import { parseJson } from '../cli/json-input.js';
 
 const MAX_BODY_BYTES = 2 ** 20;
 
@@ -20,6 +21,8 @@ const STATUSES: Readonly<Record<string, number>> = {
   NOT_FOUND: 404,
   RUN_NOT_FOUND: 404,
   SCHEDULE_NOT_FOUND: 404,
+  KEY_CONFLICT: 409,
+  KIND_IN_USE: 409,
   RETRY_REFUSED: 409,
   SIGNAL_REFUSED: 409,
   LIMIT_EXCEEDED: 413,
@@ -80,12 +83,4 @@ export async function readJsonBody(request: IncomingMessage, parsed: unknown): P
     chunks.push(chunk);
   }
   return parseJson(Buffer.concat(chunks).toString(), 'The body');
-}
-
-export function parseJson(text: string, label: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch (error) {
-    throw new CycloneError('INVALID_ARGUMENT', `${label} is not JSON: ${(error as Error).message}`);
-  }
 }
