@@ -6,7 +6,6 @@ import { useLive } from './lib/api.js';
 import { go, href, useRoute, type Route } from './lib/route.js';
 import { PAGES, SHORTCUTS, useShortcuts } from './lib/shortcuts.js';
 import { toggleTheme } from './lib/theme.js';
-import logo from './logo.svg';
 import { DeployPage } from './pages/deploy.js';
 import { OverviewPage } from './pages/overview.js';
 import { RunPage } from './pages/run/run.js';
@@ -37,7 +36,6 @@ export function App(): ReactNode {
       <header className="top">
         <div>
           <a className="brand" href={href('')}>
-            <img src={logo} alt="" width={24} height={24} />
             Cyclone
           </a>
           <nav aria-label="Pages">
