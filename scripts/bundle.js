@@ -42,6 +42,8 @@ function resolveId(id) {
  * @param {string} id
  */
 function keepLocation(code, id) {
+  // The dashboard's page is text for a browser, and has an `import.meta` of its own.
+  if (basename(id).startsWith('page-assets-')) return null;
   /** @type {Record<string, string>} */
   const location = { url: pathToFileURL(id).href, dirname: dirname(id), filename: id };
   return code.replace(/import\.meta\.(url|dirname|filename)\b/g, (_, key) => JSON.stringify(location[key]));

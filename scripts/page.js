@@ -4,6 +4,7 @@ import { createHash } from 'node:crypto';
 import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { mkdir, mkdtemp, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { setTimeout as pause } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { root } from './entry-points.js';
 
@@ -42,10 +43,16 @@ export const pagePlugin = {
     const hash = createHash('sha256').update(JSON.stringify(readFiles(source)));
     hash.update(readFileSync(join(root, 'package-lock.json')));
     const target = join(cache, `page-assets-${hash.digest('hex').slice(0, 12)}.mjs`);
-    if (!existsSync(target)) {
-      const draft = `${target}.${crypto.randomUUID()}`;
-      await writeFile(draft, `export const assets = ${JSON.stringify(await buildPage())};\n`);
-      await rename(draft, target);
+    while (!existsSync(target)) {
+      try {
+        const draft = `${target}.${crypto.randomUUID()}`;
+        await writeFile(draft, `export const assets = ${JSON.stringify(await buildPage())};\n`);
+        await rename(draft, target);
+      } catch (error) {
+        // Vite allows one build of a project at a time, so test files that start together take turns.
+        if (!String(error).includes('another Vite build')) throw error;
+        await pause(500 + Math.random() * 1000);
+      }
     }
     return target;
   },
