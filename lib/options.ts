@@ -16,6 +16,8 @@ export interface Propagator {
   readonly name: string;
   /** Undefined stores nothing. */
   capture(): unknown;
+  /** In place of `capture`, for a schedule's run, which has no caller. */
+  begin?(): unknown;
   /** Called around every attempt, with undefined where nothing was captured. */
   restore<T>(value: unknown, run: () => T, context: StepContext): T;
 }

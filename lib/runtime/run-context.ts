@@ -15,7 +15,7 @@ export interface RunContext {
 }
 
 export function captureContext(
-  propagators: readonly Propagator[],
+  propagators: readonly Pick<Propagator, 'name' | 'capture'>[],
   given: Omit<RunContext, 'carried'>,
 ): Json | null {
   const { metadata, scheduledFor } = given;

@@ -27,14 +27,15 @@ export async function runMaker(
   if (workflow === null) {
     const { routing, input: schema } = registry.settingsFor(kind!);
     const input = await runInput(schedule, given, schema);
-    return (slot) => jobSubmission(runtime, { kind: kind!, routing }, input, contextOf(slot), placement);
+    return (slot) =>
+      jobSubmission(runtime, { kind: kind!, routing }, input, contextOf(runtime, slot), placement);
   }
   const own = registry.workflows.has(workflow) ? registry.compile(workflow) : undefined;
   const [graph, input]: [Graph, Json] =
     own?.graph.defVersion === defVersion
       ? [own.graph, await runInput(schedule, given, own.declaration.options.input)]
       : [await catalog.load(session, definition!), await readInput(session, name, 'parsed_input')];
-  return (slot) => workflowSubmission(runtime, graph, input, contextOf(slot), placement);
+  return (slot) => workflowSubmission(runtime, graph, input, contextOf(runtime, slot), placement);
 }
 
 /** The names of those schedules whose `overlap: 'skip'` bars a run now. */
@@ -51,6 +52,10 @@ export async function busyAmong(
   return new Set(runs.filter(({ state }) => !isFinal(state)).map(({ id }) => names.get(id)!));
 }
 
-function contextOf(slot: number): Json | null {
-  return captureContext([], { scheduledFor: slot });
+function contextOf({ options }: Runtime, slot: number): Json | null {
+  const sources = (options.propagators ?? []).map((source) => ({
+    name: source.name,
+    capture: () => source.begin?.(),
+  }));
+  return captureContext(sources, { scheduledFor: slot });
 }

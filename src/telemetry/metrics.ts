@@ -62,16 +62,21 @@ function observeBacklog(meter: Meter, engine: Engine): () => void {
     description: 'Available steps that no worker serves',
   });
 
+  let reported: readonly string[] = [];
+
   async function read(result: BatchObservableResult): Promise<void> {
-    const queues = await client.queues.list();
+    const queues = new Map((await client.queues.list()).map((queue) => [queue.name, queue]));
     const stranded = await readUnservedWork(runtime.calls);
-    for (const { name: queue, oldestAvailableAt, ...counts } of queues) {
-      const waited = oldestAvailableAt ? runtime.clock.now() - oldestAvailableAt.getTime() : 0;
+    // The SDK repeats a gauge's last value, so a queue that has emptied and left the list needs its zeros.
+    for (const queue of new Set([...queues.keys(), ...reported])) {
+      const info = queues.get(queue);
+      const waited = info?.oldestAvailableAt ? runtime.clock.now() - info.oldestAvailableAt.getTime() : 0;
       const steps = stranded.reduce((sum, work) => sum + (work.queue === queue ? work.steps : 0), 0);
-      for (const state of DEPTH_STATES) result.observe(depth, counts[state], { queue, state });
+      for (const state of DEPTH_STATES) result.observe(depth, info?.[state] ?? 0, { queue, state });
       result.observe(oldestWait, Math.max(0, waited) / 1000, { queue });
       result.observe(unserved, steps, { queue });
     }
+    reported = [...queues.keys()];
   }
 
   const collect = async (result: BatchObservableResult): Promise<void> => {

@@ -12,10 +12,16 @@ export function tracePropagator(api: Api, tracer: OpenTelemetry.Tracer): Propaga
   const { context, trace, ROOT_CONTEXT, SpanKind } = api;
 
   /** Without a span to stand under, the nodes of one run would each start a trace of their own. */
-  function rootSpan(): OpenTelemetry.Span {
-    const span = tracer.startSpan('cyclone enqueue', { kind: SpanKind.PRODUCER });
+  function rootSpan(name: string): OpenTelemetry.Span {
+    const span = tracer.startSpan(name, { kind: SpanKind.PRODUCER, root: true });
     span.end();
     return span;
+  }
+
+  function parentOf(span: OpenTelemetry.Span): Parent | undefined {
+    if (!api.isSpanContextValid(span.spanContext())) return undefined;
+    const { traceId, spanId, traceFlags, traceState } = span.spanContext();
+    return traceState ? [traceId, spanId, traceFlags, traceState.serialize()] : [traceId, spanId, traceFlags];
   }
 
   function under([traceId, spanId, traceFlags, state]: Parent): OpenTelemetry.Context {
@@ -32,14 +38,8 @@ export function tracePropagator(api: Api, tracer: OpenTelemetry.Tracer): Propaga
   return {
     name: 'trace',
 
-    capture(): Parent | undefined {
-      const parent = (trace.getActiveSpan() ?? rootSpan()).spanContext();
-      if (!api.isSpanContextValid(parent)) return undefined;
-      const { traceId, spanId, traceFlags, traceState } = parent;
-      return traceState
-        ? [traceId, spanId, traceFlags, traceState.serialize()]
-        : [traceId, spanId, traceFlags];
-    },
+    capture: () => parentOf(trace.getActiveSpan() ?? rootSpan('cyclone enqueue')),
+    begin: () => parentOf(rootSpan('cyclone schedule')),
 
     restore<T>(value: unknown, run: () => T, step: StepContext): T {
       const parent = value === undefined ? ROOT_CONTEXT : under(value as Parent);
