@@ -4,7 +4,7 @@ import { isolating, isOutage } from '../runtime/batcher.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { countRuns, listRuns, type RunQuery } from '../store/list-runs.js';
 import type { RunHeader } from '../store/run-header.js';
-import { FeatureUnsupportedError, InvalidArgumentError, KeyConflictError } from '../values/errors.js';
+import { FeatureUnsupportedError, InvalidArgumentError } from '../values/errors.js';
 import { checkChoice } from '../values/limits.js';
 import { toStoredError } from '../values/stored-error.js';
 import { CONTROL_BATCH, controlRuns, type ControlResult } from './control.js';
@@ -23,8 +23,8 @@ export interface BulkOptions<Progress = BulkResult> {
   readonly onProgress?: (progress: Progress) => unknown;
 }
 
-/** `not-found`: one of `ids` is unknown or fails the filter. `conflict`: another run has taken its key. */
-export type BulkOutcome = ControlResult['outcome'] | 'not-found' | 'conflict' | 'error';
+/** `not-found`: one of `ids` is unknown or fails the filter. `error`: the attempt to change it threw. */
+export type BulkOutcome = ControlResult['outcome'] | 'not-found' | 'error';
 
 /** What a bulk action did. */
 export interface BulkResult {
@@ -32,7 +32,7 @@ export interface BulkResult {
   readonly matched: number;
   readonly changed: number;
   readonly outcomes: Readonly<Partial<Record<BulkOutcome, number>>>;
-  /** The first 100 runs whose outcome is `conflict` or `error`. */
+  /** The first 100 runs whose outcome is `error`. */
   readonly errors: readonly { readonly runId: string; readonly code?: string; readonly message: string }[];
 }
 
@@ -144,7 +144,7 @@ class Tally {
   }
 
   fail(runId: string, error: unknown): void {
-    this.count(error instanceof KeyConflictError ? 'conflict' : 'error', 1);
+    this.count('error', 1);
     const { code, message } = toStoredError(error);
     if (this.#errors.length < KEPT_ERRORS) this.#errors.push({ runId, code, message });
   }

@@ -68,6 +68,25 @@ describe('describe', () => {
     expect(await whyWaiting(mail)).toEqual({ type: 'paused-queue', queue: 'mail' });
   });
 
+  it('tells a wait at a limit from a wait in a sequence', async () => {
+    const held = gate();
+    const { cyclone } = await bootApp({
+      providers: [handler(Echo, () => held.opened, { concurrency: { limit: 1 } })],
+      workflows,
+    });
+    onTestFinished(held.open);
+    const head = await cyclone.enqueue(Echo, 1, { sequenceKey: 'a' });
+    await until(async () => (await head.describe()).steps[0]!.state === 'running');
+    for (const next of [
+      await cyclone.enqueue(Echo, 2, { sequenceKey: 'a' }),
+      await cyclone.submit(Waits, undefined, { sequenceKey: 'a' }),
+    ]) {
+      expect(await whyWaiting(next)).toEqual({ type: 'sequence' });
+    }
+    const limited = await cyclone.enqueue(Echo, 3);
+    await until(async () => (await whyWaiting(limited))?.type === 'limit');
+  });
+
   it('says why each node of a workflow waits', async () => {
     const Busy = defineWorkflow('busy', (w) => {
       const no = w.step('no', Echo, false);

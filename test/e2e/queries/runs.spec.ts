@@ -135,6 +135,13 @@ describe('bulk actions', () => {
     expect(await ended(runs)).toEqual(['completed', 'completed', 'completed']);
   });
 
+  it('retries the others when the key of one is taken', async () => {
+    const { cyclone } = await boot();
+    await ended([await cyclone.enqueue(Check, -1, { uniqueKey: 'a' }), await cyclone.enqueue(Check, -2)]);
+    await cyclone.enqueue(Check, 1, { uniqueKey: 'a', delay: '1h' });
+    expect((await cyclone.runs.retry({ name: 'check' })).outcomes).toEqual({ retried: 1, 'key-conflict': 1 });
+  });
+
   it('lets a run that cannot be changed fail alone', async () => {
     const { cyclone, db } = await bootApp({ workflows });
     const runs = [...(await cyclone.submitMany(Leaf, range(5))), await cyclone.enqueue(Orphan, 1)];
