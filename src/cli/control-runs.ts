@@ -35,7 +35,7 @@ const UNCHANGED: Readonly<Partial<Record<BulkOutcome, string>>> = {
   compensated: 'had compensated, and must be submitted anew',
   'has-parent': 'had a parent, which is the run to retry',
   'not-found': 'could not be found',
-  conflict: 'had lost a key to another run',
+  'key-conflict': 'had lost a key to another run',
   error: 'met an error',
 };
 
