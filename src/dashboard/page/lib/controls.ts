@@ -26,6 +26,9 @@ export function controlsFor(state: string): Control[] {
 
 /** Why a run was left as it was: `already finished`. */
 export function outcomeInWords(outcome: string): string {
-  const words: Record<string, string> = { 'has-parent': 'with a parent run', conflict: 'whose key is taken' };
+  const words: Record<string, string> = {
+    'has-parent': 'with a parent run',
+    'key-conflict': 'whose key is taken',
+  };
   return words[outcome] ?? outcome.replaceAll('-', ' ');
 }
