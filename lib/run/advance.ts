@@ -38,7 +38,7 @@ export function advance(
   facts: Facts,
   surroundings: Surroundings,
 ): Advance | { readonly needs: readonly Need[] } {
-  const draft = new Draft(graph, run, facts, environmentOf(surroundings), noChanges());
+  const draft = draftOf(graph, run, facts, surroundings);
   const replies = events.map((event) => apply(draft, event));
   if (!isFinal(draft.state)) proceed(draft);
   if (draft.needs.length > 0) return { needs: draft.needs };
@@ -46,9 +46,13 @@ export function advance(
   return { run: draft.toRun(), changes, replies, outputs, halt, reopened };
 }
 
+export function draftOf(graph: Graph, run: Run, facts: Facts, surroundings: Surroundings): Draft {
+  return new Draft(graph, run, facts, environmentOf(surroundings), noChanges());
+}
+
 /** What a run would say to a signal, without moving it on. */
 export function replyToSignal(graph: Graph, run: Run, event: SignalEvent, surroundings: Surroundings): Reply {
-  return keepSignal(new Draft(graph, run, new Facts(), environmentOf(surroundings), noChanges()), event);
+  return keepSignal(draftOf(graph, run, new Facts(), surroundings), event);
 }
 
 export interface RunRequest extends Pick<Run, 'id' | 'context'> {

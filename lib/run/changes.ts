@@ -83,9 +83,12 @@ export type Halt =
       readonly awaited: readonly number[];
     };
 
-/** Roughly the size of the payloads in a set of changes. */
+/** What a row takes beside its payload, so that many tiny rows count too. */
+const ROW_BYTES = 256;
+
+/** Roughly the size of a set of changes. */
 export function bytesOf({ steps = [], runs = [], records = [], chunks = [] }: Changes): number {
-  let bytes = 0;
+  let bytes = (steps.length + runs.length + records.length) * ROW_BYTES;
   for (const { input } of steps) bytes += input.length;
   for (const { input } of runs) bytes += input.length;
   for (const { output } of records) bytes += output?.length ?? 0;

@@ -1,3 +1,4 @@
+import type { Halt } from './changes.js';
 import { compensatorOf } from './compensation.js';
 import type { Draft } from './draft.js';
 import type { CancelEvent, ControlEvent, Reply } from './events.js';
@@ -20,6 +21,12 @@ export function control(draft: Draft, event: ControlEvent): Reply {
   return event.type === 'pause' ? pause(draft) : resume(draft);
 }
 
+/** How a run passes a halt on to its children. */
+export function eventForChildren(halt: Halt): ControlEvent {
+  if (halt.type !== 'stop') return halt;
+  return { type: 'cancel', compensate: halt.compensate, reason: halt.reason, byParent: true };
+}
+
 /** Ends all that has not started and halts the rest. The run itself ends once each step and child has reported. */
 export function stop(draft: Draft, ending: Ending): void {
   const reason = ending.failure.message;
@@ -34,10 +41,13 @@ export function stop(draft: Draft, ending: Ending): void {
   draft.halt = { type: 'stop', compensate: ending.compensate, reason, awaited };
 }
 
-function cancel(draft: Draft, { compensate, reason }: CancelEvent): Reply {
+function cancel(draft: Draft, { compensate, reason, byParent }: CancelEvent): Reply {
   const { ending } = draft.progress;
   // The one way to change a run that is ending: give up its compensation.
-  if (ending && (compensate || !ending.compensate)) return 'already-ending';
+  if (ending && (compensate || !ending.compensate)) {
+    // A parent that has stopped waits for this child, and will never pass on a resume.
+    return byParent && draft.state === 'paused' ? resume(draft) : 'already-ending';
+  }
   stop(draft, { state: 'cancelled', failure: cancelFailure(reason), ...ending, compensate });
   return 'applied';
 }

@@ -26,6 +26,7 @@ export interface CancelEvent {
   readonly type: 'cancel';
   readonly compensate: boolean;
   readonly reason?: string;
+  readonly byParent?: true;
 }
 
 export type ControlEvent =
@@ -54,6 +55,7 @@ export type Reply =
   | 'not-failed'
   | 'compensated'
   | 'has-parent'
+  | 'kind-retired'
   | 'duplicate'
   | 'unknown-signal'
   | 'no-wait-left';

@@ -83,7 +83,11 @@ function storeItems(draft: Draft, index: number): number {
 function fillWindow(draft: Draft, index: number, fanOut: FanOut): void {
   const limit = Math.min(draft.node<ForEachNode>(index).concurrency ?? WINDOW, WINDOW);
   const inputs = new ItemInputs(draft, index);
-  const hasRoom = (): boolean => fanOut.open < limit && inputs.bytes < WINDOW_BYTES;
+  // A child brings its first steps along, which may be a whole window of its own.
+  const { steps, runs } = draft.changes;
+  const mostRows = steps.length + runs.length + WINDOW;
+  const hasRoom = (): boolean =>
+    fanOut.open < limit && inputs.bytes < WINDOW_BYTES && steps.length + runs.length < mostRows;
 
   while (fanOut.redoFrom !== undefined && hasRoom()) {
     const page = draft.fact({ type: 'ended', node: index, completed: false, from: fanOut.redoFrom });

@@ -1,4 +1,5 @@
 import type { Halt } from '../run/changes.js';
+import { eventForChildren } from '../run/control.js';
 import type { Reply, RunEvent } from '../run/events.js';
 import { Facts } from '../run/facts.js';
 import type { Run } from '../run/run.js';
@@ -6,6 +7,7 @@ import { commit } from '../store/commit.js';
 import type { Database } from '../store/database.js';
 import { haltSteps, stepsOfRuns, tellChildren } from '../store/halt-steps.js';
 import { takeMessages } from '../store/inbox.js';
+import { runsNeedingRetiredKinds } from '../store/kind-usage.js';
 import { readRuns, type LoadedRun } from '../store/read-runs.js';
 import { forgetUnstarted } from '../store/revive.js';
 import type { Session } from '../store/session.js';
@@ -46,7 +48,9 @@ export async function advanceLocked(
     const inbox = await takeMessages(session, [...current.runs.keys()]);
     await current.apply((id) => (inbox.has(id) || !event ? [...(inbox.get(id) ?? []), TICK] : undefined));
     if (!event) return current;
-    await current.apply(() => [event], current.replies);
+    const barred = event.type === 'retry' ? await runsNeedingRetiredKinds(session, runIds) : [];
+    for (const id of barred) current.replies.set(id, 'kind-retired');
+    await current.apply((id) => (current.replies.has(id) ? undefined : [event]), current.replies);
     const changed = [...current.runs.values()].filter(({ id }) => current.replies.get(id) === 'applied');
     if (changed.length > 0) await alongside?.(session, changed, current.news);
     return current;
@@ -125,8 +129,7 @@ class LockedRound implements LockedResult {
 
   async #halt(runIds: readonly string[], halt: Halt): Promise<void> {
     const halted = await haltSteps(this.session, stepsOfRuns(runIds), halt);
-    const event: RunEvent =
-      halt.type === 'stop' ? { type: 'cancel', compensate: halt.compensate, reason: halt.reason } : halt;
+    const event = eventForChildren(halt);
     for (const id of await tellChildren(this.session, runIds, event)) this.messaged.add(id);
     if (halt.type === 'stop') for (const { runId } of halted) this.messaged.add(runId);
     if (this.messaged.size > 0) this.news.addDue('inbox');
