@@ -1,4 +1,4 @@
-import { ClientClosedError, DatabaseUnavailableError } from '../values/errors.js';
+import { ClientClosedError, DatabaseUnavailableError, TransactionError } from '../values/errors.js';
 
 /** What one statement carries, unless a single item is larger. */
 export const BATCH_ROWS = 5000;
@@ -95,7 +95,7 @@ export function isOutage(error: unknown): boolean {
   return error instanceof DatabaseUnavailableError || error instanceof ClientClosedError;
 }
 
-/** Halves a batch that fails until the bad item stands alone. An outage is no item's fault, so it fails them all. */
+/** Halves a batch that fails until the bad item stands alone. An outage or a refused turn is no item's fault, and fails all. */
 export async function isolating<T>(
   items: readonly T[],
   attempt: (items: readonly T[]) => Promise<void>,
@@ -104,7 +104,8 @@ export async function isolating<T>(
   try {
     await attempt(items);
   } catch (error) {
-    if (items.length === 1 || isOutage(error)) return onFailure(items, error);
+    if (items.length === 1 || isOutage(error) || error instanceof TransactionError)
+      return onFailure(items, error);
     const half = items.length >> 1;
     await isolating(items.slice(0, half), attempt, onFailure);
     await isolating(items.slice(half), attempt, onFailure);

@@ -1,7 +1,7 @@
 import type pg from 'pg';
 import { DatabaseUnavailableError } from '../values/errors.js';
 import { connectionConfig, Connections } from './connections.js';
-import { classify, isDeadlock, isLockTimeout, sqlState } from './failures.js';
+import { classify, embeddedRefusal, isDeadlock, isLockTimeout, sqlState } from './failures.js';
 import { runStatement, type Session } from './session.js';
 import { raw, type Sql } from './sql.js';
 
@@ -169,7 +169,7 @@ export class Database implements Session {
     try {
       return await runStatement<Row>(client, statement, { schema: this.schema, prepare, timeout });
     } catch (error) {
-      throw classify(error, commits);
+      throw (this.options.embedded && embeddedRefusal(error)) || classify(error, commits);
     }
   }
 }

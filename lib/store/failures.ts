@@ -36,6 +36,11 @@ export function unreachable(cause: unknown): DatabaseUnavailableError {
   return new DatabaseUnavailableError(message, 'not-committed', { cause });
 }
 
+/** The embedded database turns away a statement that has waited too long behind an idle transaction. */
+export function embeddedRefusal(error: unknown): TransactionError | undefined {
+  return sqlState(error) === '55006' ? new TransactionError(messageOf(error)) : undefined;
+}
+
 /** Turns a driver's error into DatabaseUnavailableError if trying again could help. */
 export function classify(error: unknown, couldCommit: boolean): unknown {
   const state = sqlState(error);
