@@ -1,6 +1,8 @@
 import { AsyncResource } from 'node:async_hooks';
 import { CycloneClient } from './client/cyclone-client.js';
 import { ClientServices, type EngineDriver, type Lifecycle } from './client/services.js';
+import { checkDeploy } from './deploy/check/check.js';
+import type { CheckOptions, CheckReport } from './deploy/check/report.js';
 import { Migrator } from './deploy/migrator.js';
 import { registerBuild } from './deploy/registration.js';
 import type { EngineOptions } from './options.js';
@@ -84,6 +86,11 @@ export class Engine implements Lifecycle {
   async migrate(): Promise<void> {
     await this.connect();
     await this.migrator.migrate();
+  }
+
+  async check(options: CheckOptions): Promise<CheckReport> {
+    await this.connect();
+    return checkDeploy(this.runtime, this.migrator, options);
   }
 
   /** Called once the registry is full and the app is ready for its handlers to run. */

@@ -58,6 +58,7 @@ export type { ScheduleInfo, SkippedSlots } from '../lib/client/schedule-info.js'
 export type { Schedules } from '../lib/client/schedules.js';
 export type { SignalOptions, SignalResult } from '../lib/client/signal.js';
 export type { Stats, ThroughputOptions, ThroughputPoint } from '../lib/client/stats.js';
+export type { CheckOptions, CheckReport, Finding, FindingCode } from '../lib/deploy/check/report.js';
 export type { KindInfo, Kinds, RestoreResult, RetireResult } from '../lib/deploy/kinds.js';
 export type { WorkerInfo, Workers } from '../lib/deploy/workers.js';
 export type { FinalRunState, RunState, StepState } from '../lib/run/run.js';

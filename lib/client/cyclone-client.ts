@@ -1,3 +1,4 @@
+import type { CheckOptions, CheckReport } from '../deploy/check/report.js';
 import { Kinds } from '../deploy/kinds.js';
 import { Workers } from '../deploy/workers.js';
 import type { InputOf, OutputOf, StepTarget } from '../graph/step.js';
@@ -133,6 +134,16 @@ export class CycloneClient {
   /** Stops the worker once its running handlers have finished. Producing goes on working. */
   drain(): Promise<void> {
     return this.#services.lifecycle.drain();
+  }
+
+  /**
+   * Compares this build with the live database, and says what deploying it would lose or strand. It only reads.
+   *
+   * @example
+   * const { ok, findings } = await cyclone.check({ servedElsewhere: ['billing.*'] });
+   */
+  check(options: CheckOptions = {}): Promise<CheckReport> {
+    return this.#services.lifecycle.check(options);
   }
 
   /** Applies pending migrations. It is safe to call again, and from many replicas at once. */

@@ -1,3 +1,4 @@
+import type { CheckOptions, CheckReport } from '../deploy/check/report.js';
 import type { Runtime } from '../runtime/runtime.js';
 import type { Session } from '../store/session.js';
 import { sessionOf, type Transaction } from '../store/user-transaction.js';
@@ -22,6 +23,7 @@ export interface Lifecycle extends Vitals {
   /** Rejects with ClientClosedError once the engine has closed. */
   open(): Promise<void>;
   migrate(): Promise<void>;
+  check(options: CheckOptions): Promise<CheckReport>;
   start(): Promise<void>;
   drain(): Promise<void>;
 }

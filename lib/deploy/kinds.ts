@@ -8,6 +8,7 @@ import { holdProducers, markRetired, PRODUCER_LOCK_TIMEOUT, unmarkRetired } from
 import { schedulesByKind } from '../store/schedule-needs.js';
 import type { Session } from '../store/session.js';
 import { KindInUseError, UnknownKindError } from '../values/errors.js';
+import { SAMPLES } from './check/report.js';
 import { lockPatiently } from './lock-patiently.js';
 import { counted, quoted } from './wording.js';
 
@@ -49,7 +50,6 @@ export interface RestoreResult {
   readonly changed: boolean;
 }
 
-export const SAMPLES = 5;
 const PATIENCE = 15_000;
 
 /**
@@ -156,6 +156,6 @@ async function proveUnused(session: Session, kind: string): Promise<void> {
   }
 }
 
-export function kindNamed(step: StepTarget): string {
+function kindNamed(step: StepTarget): string {
   return checkKind(kindOfStep(resolveStep(step)), 'kind');
 }

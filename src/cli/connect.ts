@@ -28,7 +28,7 @@ export async function withEngine<T>(command: Command, use: (engine: Engine) => P
   }
 }
 
-function databaseUrl({ database = process.env.DATABASE_URL }: GlobalOptions): string {
+export function databaseUrl({ database = process.env.DATABASE_URL }: GlobalOptions): string {
   const url = database?.trim();
   if (!url) throw new ConfigurationError('No database is given. Pass --database <url>, or set DATABASE_URL.');
   // The driver would take any other text for a database's name, and the server would repeat it, password and all.

@@ -1,7 +1,10 @@
 import { Command } from 'commander';
+import { addCheck } from './commands/check.command.js';
+import { addContract } from './commands/contract.command.js';
 import { addDashboard } from './commands/dashboard.command.js';
 import { addGraph } from './commands/graph.command.js';
 import { addKinds } from './commands/kinds.command.js';
+import { addMigrate } from './commands/migrate.command.js';
 import { addProducers } from './commands/produce.command.js';
 import { addPurge } from './commands/purge.command.js';
 import { addQueues } from './commands/queues.command.js';
@@ -26,6 +29,9 @@ const COMMANDS: readonly ((program: Command) => void)[] = [
   addGraph,
   addPurge,
   addDashboard,
+  addCheck,
+  addContract,
+  addMigrate,
 ];
 
 export function createProgram(): Command {
