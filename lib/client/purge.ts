@@ -43,7 +43,12 @@ export async function purgeTerminalRuns(
     purged: byState.completed + byState.failed + byState.cancelled,
     byState: { ...byState },
   });
-  const expired = purgeExpired(calls, new Map(states.map((state) => [state, cutoff])), dryRun);
+  const expired = purgeExpired(
+    calls,
+    runtime.features,
+    new Map(states.map((state) => [state, cutoff])),
+    dryRun,
+  );
   // What an interrupted purge has left goes too.
   for (const batches of dryRun ? [expired] : [expired, purgeRemains(calls)]) {
     for await (const { state, purged } of batches) {

@@ -21,6 +21,7 @@ const ID_LEAD = 1000;
 /** Purges expired run trees, one short transaction at each yield. It may be dropped at any of them. */
 export async function* purgeExpired(
   db: Database,
+  features: readonly string[],
   cutoffs: Cutoffs,
   dryRun = false,
 ): AsyncGenerator<PurgeBatch> {
@@ -30,7 +31,7 @@ export async function* purgeExpired(
     const before = firstIdAt(finishedBy + ID_LEAD);
     let after = stream.oldest < before ? LOWEST_ID : null;
     while (after !== null) {
-      const { purged, next } = await purgeRoots(db, stream, { after, before, finishedBy, dryRun });
+      const { purged, next } = await purgeRoots(db, stream, { after, before, finishedBy, features, dryRun });
       yield { state: stream.state, purged, inVain: purged === 0 && next !== null };
       if (purged > 0 && !stream.jobs && !dryRun) yield* purgeRemains(db);
       after = next;

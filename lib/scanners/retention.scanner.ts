@@ -33,7 +33,11 @@ export function retentionScanner(runtime: Runtime): Scanner {
     if (now >= restUntil) {
       let wasted = 0;
       let askedAt = performance.now();
-      for await (const batch of purgeExpired(db, new Map(kept.map(([state, age]) => [state, now - age])))) {
+      for await (const batch of purgeExpired(
+        db,
+        runtime.features,
+        new Map(kept.map(([state, age]) => [state, now - age])),
+      )) {
         if (batch.inVain) wasted += performance.now() - askedAt;
         yield batch;
         askedAt = performance.now();

@@ -91,9 +91,9 @@ export function reportEnded(condition: Sql): Sql {
   )`;
 }
 
-/** Whether an engine with these features may handle the run `r`. */
-export function isSupported(features: readonly string[]): Sql {
-  return sql`(SELECT d.features <@ ${features}::text[] FROM ${DEFINITIONS} d WHERE d.hash = r.definition)`;
+/** Whether an engine with these features may handle a run. */
+export function isSupported(features: readonly string[], run: Sql = raw('r')): Sql {
+  return sql`(SELECT d.features <@ ${features}::text[] FROM ${DEFINITIONS} d WHERE d.hash = ${run}.definition)`;
 }
 
 /** A stored payload as text if it is small, else the empty string. Compression hides the size, so measure the text. */

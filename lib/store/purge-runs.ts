@@ -1,4 +1,5 @@
 import type { FinalRunState } from '../run/run.js';
+import { isSupported } from './fragments.js';
 import { arrayOf } from './rows.js';
 import type { Session } from './session.js';
 import { EMPTY, instant, raw, sql, type Sql } from './sql.js';
@@ -33,6 +34,8 @@ export function finishedStreams(
 
 export interface PurgeStep extends IdRange {
   readonly finishedBy: number;
+  /** A run whose graph needs more than these is left to a newer build. */
+  readonly features: readonly string[];
   readonly dryRun: boolean;
 }
 
@@ -48,7 +51,7 @@ export async function purgeRoots(
 ): Promise<{ readonly purged: number; readonly next: string | null }> {
   const index = jobs ? JOB_INDEX : WORKFLOW_INDEX;
   const expired = sql`s.state = ${index.stored(sql`${state}::text`)} AND s.finished_at <= ${instant(step.finishedBy)}
-    ${jobs ? EMPTY : raw('AND s.parent_run_id IS NULL')}`;
+    ${jobs ? EMPTY : sql`AND s.parent_run_id IS NULL AND ${isSupported(step.features, raw('s'))}`}`;
   const doomed = sql`${index.table} s WHERE s.ctid = ANY (ARRAY(SELECT tid FROM examined)) AND (${expired}) IS TRUE`;
   const purged = step.dryRun
     ? sql`SELECT FROM ${doomed}`
