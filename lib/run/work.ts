@@ -19,14 +19,14 @@ export function restartWork(
   childRunId: string | null,
 ): void {
   const node = draft.node<WorkNode>(index);
+  // A child that never started has no row to forget, and may write one in this very advance.
+  if (!node.step && childRunId === null) return startWork(draft, index, item, input);
   draft.changes.forgotten.push({ runId: draft.run.id, node: index, item });
   if (node.step) {
     // Only a node that runs despite failures can have a different input the second time.
     addStep(draft, index, item, node.step, input, node.onDepFailure === 'cancel' ? 'resume' : 'restart');
-  } else if (childRunId === null) {
-    draft.environment.startChild(draft, index, item, input);
   } else {
-    draft.changes.messages.push({ runId: childRunId, event: { type: 'retry', byParent: true } });
+    draft.changes.messages.push({ runId: childRunId!, event: { type: 'retry', byParent: true } });
   }
 }
 

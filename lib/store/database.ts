@@ -1,5 +1,5 @@
 import type pg from 'pg';
-import { DatabaseUnavailableError } from '../values/errors.js';
+import { DatabaseUnavailableError, TransactionError } from '../values/errors.js';
 import { connectionConfig, Connections } from './connections.js';
 import { classify, embeddedRefusal, isDeadlock, isLockTimeout, sqlState } from './failures.js';
 import { runStatement, type Session } from './session.js';
@@ -152,7 +152,10 @@ export class Database implements Session {
       return result;
     } catch (error) {
       const silent = error instanceof DatabaseUnavailableError && sqlState(error.cause) === undefined;
-      if (!silent) await this.#run(client, raw('ROLLBACK'), false, false).catch(() => client.end());
+      // A BEGIN that the embedded database turned away opened nothing, and a ROLLBACK would wait as long again.
+      const unopened = error instanceof TransactionError && client.getTransactionStatus() === 'I';
+      if (!silent && !unopened)
+        await this.#run(client, raw('ROLLBACK'), false, false).catch(() => client.end());
       throw error;
     }
   }

@@ -1,5 +1,5 @@
 import { UNSAFE_UPGRADE } from '../../migrations/001-guards.sql.js';
-import { DatabaseUnavailableError, SchemaVersionError } from '../values/errors.js';
+import { DatabaseUnavailableError, SchemaVersionError, TransactionError } from '../values/errors.js';
 
 /** Connection trouble, lack of resources, shutdown, cancellation, a read-only server, a lock that did not come. */
 const PASSING = /^(08|53|57|40|25006|25P0[34]|55P03)/;
