@@ -3,28 +3,9 @@ import { runInNewContext } from 'node:vm';
 import { describe, expect, it } from 'vitest';
 import { PayloadError } from '../../../lib/values/errors.js';
 import { canonical, decode, encode, NOTHING } from '../../../lib/values/payload.js';
+import { storable } from './storable.js';
 
 const runs = { seed: 7, numRuns: 500 };
-const text = fc.oneof(
-  fc.string(),
-  fc.constantFrom('$cy', '"$cy"', '__proto__', 'toJSON', 'a\0', '\ud83d', '\udc00x', '😀', '\\u0000'),
-);
-const { value: storable } = fc.letrec<{ value: unknown }>((tie) => ({
-  value: fc.oneof(
-    { depthSize: 'small' },
-    fc.oneof(
-      text,
-      fc.double({ noNaN: true, noDefaultInfinity: true }),
-      fc.bigInt(),
-      fc.date({ noInvalidDate: true }),
-      fc.constantFrom(null, true, -0, undefined),
-    ),
-    fc.array(tie('value'), { maxLength: 4 }),
-    fc
-      .array(fc.tuple(text, tie('value')), { maxLength: 4 })
-      .map((fields) => Object.fromEntries(fields.filter(([, field]) => field !== undefined))),
-  ),
-}));
 
 /** Respaces and reorders as jsonb does, and checks that it would take each string. */
 function rewritten(json: string) {

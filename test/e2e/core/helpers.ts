@@ -1,0 +1,78 @@
+import pg from 'pg';
+import { onTestFinished } from 'vitest';
+import { defineWorkflow, type WorkflowBuilder, type WorkflowOptions } from '../../../src/index.js';
+import { handler, type TestApp } from '../../support/app.js';
+import type { TestDatabase } from '../../support/database.js';
+import { gate, until } from '../../support/until.js';
+
+export const ONCE = { retry: { attempts: 1 } };
+
+export const echo = handler('echo', (input) => input);
+export const broken = handler('broken', () => Promise.reject(new Error('Out of order')), ONCE);
+
+/** A workflow whose steps are named by kind, and so untyped. */
+export function flow(name: string, define: (w: WorkflowBuilder<any>) => any, options?: WorkflowOptions) {
+  return defineWorkflow<any, any>(name, define, options);
+}
+
+/** A step that echoes its input once it is let go, and pays no heed to its signal. */
+export function heldStep(name = 'held', options?: Parameters<typeof handler>[2]) {
+  const { open, opened } = gate();
+  const signals: AbortSignal[] = [];
+  const provider = handler(
+    name,
+    (input, ctx) => (signals.push(ctx.signal), opened.then(() => input)),
+    options,
+  );
+  const started = (count = 1) => until(() => signals.length >= count);
+  return { provider, open, signals, started };
+}
+
+/** A step that notes each input and echoes it. */
+export function notingStep(name: string, inputs: unknown[] = [], options?: Parameters<typeof handler>[2]) {
+  return { inputs, provider: handler(name, (input) => (inputs.push(input), input), options) };
+}
+
+/** Runs all that is due now. */
+export async function runAllDue({ engine }: TestApp) {
+  while (await engine.runDue());
+}
+
+export async function skip(app: TestApp, milliseconds: number) {
+  await app.engine.advanceClock(milliseconds);
+  await runAllDue(app);
+}
+
+export function stepsOf(db: TestDatabase, runId: string) {
+  return db.query('SELECT * FROM cyclone_steps WHERE run_id = $1 ORDER BY node_id, item', [runId]);
+}
+
+/** The state of each node of a run. */
+export async function nodeStates(db: TestDatabase, runId: string) {
+  const nodes = (await stepsOf(db, runId)).filter(({ role, item }) => role === 'node' && item === null);
+  return Object.fromEntries(nodes.map((node) => [node.node_id, node.state]));
+}
+
+export async function countOf(db: TestDatabase, rows: string): Promise<number> {
+  return (await db.query(`SELECT count(*)::int FROM ${rows}`))[0].count;
+}
+
+/** A connection with a transaction open, for holding locks. */
+export async function begin(db: TestDatabase) {
+  const client = new pg.Client(db.poolConfig);
+  await client.connect();
+  onTestFinished(() => client.end());
+  await client.query(`BEGIN; SET LOCAL search_path = ${db.schema}`);
+  return client;
+}
+
+/** Waits until this many statements are queued behind the holder's locks, directly or behind one another. */
+export async function untilBlocked(db: TestDatabase, holder: pg.Client, count = 1) {
+  const { pid } = (await holder.query('SELECT pg_backend_pid() AS pid')).rows[0];
+  const waiting = `(
+    WITH RECURSIVE line AS (
+      SELECT ${pid} AS pid
+      UNION SELECT a.pid FROM pg_stat_activity a JOIN line ON line.pid = ANY (pg_blocking_pids(a.pid))
+    ) SELECT * FROM line) l`;
+  await until(async () => (await countOf(db, waiting)) > count);
+}
