@@ -36,9 +36,18 @@ export class Pace {
 
   constructor(readonly served: ServedKind) {}
 
-  /** A limited step's budget, or a transactional step's connection, must not be held by a step that only waits. */
+  /**
+   * A rate limit counts a start at the claim, and a transactional step takes a connection, so neither may wait
+   * for a slot. A concurrency limit holds all the same if its steps do.
+   */
   get isExclusive(): boolean {
-    return this.served.settings.transactional || isLimited(this.served.settings);
+    const { rateLimit, transactional } = this.served.settings;
+    return transactional || rateLimit !== undefined;
+  }
+
+  /** Only a claim enforces limits. */
+  get needsClaim(): boolean {
+    return this.isExclusive || isLimited(this.served.settings);
   }
 
   observe(duration: number): void {

@@ -51,7 +51,7 @@ export class LocalHandOff implements HandOff {
       if (!pace || !pool || step.priority > urgency.get(step.queue)!) continue;
       if ((fresh || step.item !== NO_ITEM) && contended.has(pool)) continue;
       const weight = pace.weightIn(pool);
-      if (pace.isExclusive || step.revive || step.input.length > INLINE_BYTES || weight > pool.room) {
+      if (pace.needsClaim || step.revive || step.input.length > INLINE_BYTES || weight > pool.room) {
         contended.add(pool);
         continue;
       }
