@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import pg from 'pg';
 import { bundleFixture } from '../support/fixture-process.js';
 import { startPostgres, type Postgres } from '../support/postgres.js';
-import { startDelayProxy } from './delay-proxy.js';
+import { DatabaseProxy } from '../support/proxy.js';
 import type { EngineName } from './engine.js';
 import { startRedis } from './redis.js';
 import { forkProgram, receive } from './trial/program.js';
@@ -120,5 +120,5 @@ function runnable(file: string): Promise<string> {
 /** What the engine connects to, when that is not the database itself. */
 async function detourFor(engine: EngineName, { delayMs }: Workload, url: string) {
   if (engine === 'bullmq-redis') return startRedis();
-  return delayMs ? startDelayProxy(url, delayMs) : undefined;
+  return delayMs ? DatabaseProxy.start(url, delayMs) : undefined;
 }

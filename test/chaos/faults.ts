@@ -1,0 +1,106 @@
+import { setTimeout as pause } from 'node:timers/promises';
+import { COMMIT } from '../support/proxy.js';
+import type { Fleet, Member } from './fleet.js';
+import type { Random } from './random.js';
+
+interface Fault {
+  weight: number;
+  /** Resolves once the fault is over, to false if it found nothing to strike. */
+  strike(victim: Member, fleet: Fleet, random: Random): Promise<boolean | void>;
+}
+
+/** The engine names the statements that it prepares. */
+const STATEMENT = /cyclone_\d+\0/;
+const restarting = new WeakSet<Fleet>();
+
+const dropReply = (request: RegExp) => (victim: Member) =>
+  victim.proxy.dropReply(request, { signal: AbortSignal.timeout(1000) });
+
+const replace = (signal: 'SIGKILL' | 'SIGTERM') => async (victim: Member) => {
+  await victim.stop(signal);
+  await victim.start();
+};
+
+export const FAULTS = {
+  SIGKILL: { weight: 7, strike: replace('SIGKILL') },
+  'rolling restart': { weight: 4, strike: replace('SIGTERM') },
+  'SIGSTOP past the lease': {
+    weight: 7,
+    async strike(victim, { options: { lease } }, random) {
+      victim.process.kill('SIGSTOP');
+      await pause(random.between(lease + 100, lease * 2));
+      victim.process.kill('SIGCONT');
+    },
+  },
+  'black hole': {
+    weight: 9,
+    async strike({ proxy }, { options: { lease } }, random) {
+      const deliversLate = random.oneIn(2);
+      proxy.blackHole();
+      await pause(random.between(100, lease * 2));
+      if (deliversLate) proxy.heal();
+      else proxy.reset();
+    },
+  },
+  'dropped COMMIT reply': { weight: 26, strike: dropReply(COMMIT) },
+  'dropped statement reply': { weight: 23, strike: dropReply(STATEMENT) },
+  'terminated backends': {
+    weight: 22,
+    async strike(_, fleet) {
+      const ended = fleet.number(`
+        SELECT count(pg_terminate_backend(pid)) FROM (
+          SELECT pid FROM pg_stat_activity WHERE backend_type = 'client backend' AND pid <> pg_backend_pid()
+          ORDER BY state = 'idle', state_change DESC LIMIT 4) busiest`);
+      return (await ended.catch(() => 0)) > 0;
+    },
+  },
+  'PostgreSQL immediate restart': {
+    weight: 2,
+    async strike(_, fleet) {
+      if (restarting.has(fleet)) return false;
+      restarting.add(fleet);
+      await fleet.server.restart('immediate');
+      return restarting.delete(fleet);
+    },
+  },
+} satisfies Record<string, Fault>;
+
+/** Starts faults, which overlap, and counts those that struck. */
+export class Saboteur {
+  readonly counts: Record<string, number> = {};
+  private readonly underWay = new Set<Promise<void>>();
+
+  constructor(
+    private readonly fleet: Fleet,
+    private readonly random: Random,
+  ) {}
+
+  get total(): number {
+    return Object.values(this.counts).reduce((sum, count) => sum + count, 0);
+  }
+
+  strike(): void {
+    const { fleet, random } = this;
+    const name = random.weighted(FAULTS);
+    const free = fleet.members.filter(({ busy }) => !busy);
+    if (free.length === 0) return;
+    const victim = random.pick(free);
+    victim.busy = true;
+    const fault: Fault = FAULTS[name];
+    const striking = fault
+      .strike(victim, fleet, random)
+      .then(
+        (struck) => void (struck !== false && (this.counts[name] = (this.counts[name] ?? 0) + 1)),
+        (error: unknown) => void fleet.incidents.push(`${name}: ${String(error)}`),
+      )
+      .finally(() => {
+        victim.busy = false;
+        this.underWay.delete(striking);
+      });
+    this.underWay.add(striking);
+  }
+
+  async whenOver(): Promise<void> {
+    await Promise.all(this.underWay);
+  }
+}
