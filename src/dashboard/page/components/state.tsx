@@ -14,7 +14,7 @@ const ICONS = {
   barred: `${RING}M4 12l8-8`,
   undo: 'M6 3 3 6l3 3M3 6h6.5a3.5 3.5 0 0 1 0 7H7',
   alert: `${RING}M8 5v3.2M8 10.8v.1`,
-  theme: `${RING}v12M8 5h4.5M8 8h6M8 11h4.5`,
+  theme: 'M13.5 9.5A5.8 5.8 0 1 1 6.5 2.5a5.5 5.5 0 0 0 7 7',
 };
 export type IconName = keyof typeof ICONS;
 

@@ -5,7 +5,6 @@ import { Stranded } from '../components/fleet.js';
 import { Badge } from '../components/state.js';
 import { act, useLive, type Reads } from '../lib/api.js';
 import { plural } from '../lib/format.js';
-import { href } from '../lib/route.js';
 
 type Worker = Reads['workers'][number];
 type Kind = Reads['kinds']['value'][number];
@@ -113,9 +112,9 @@ function Kinds({ value, at, workers }: Reads['kinds'] & { workers: Worker[] }): 
           {
             title: 'Kind',
             cell: ({ kind }) => (
-              <a className="name" href={href('runs', { name: kind })} data-row>
+              <strong>
                 <Clip text={kind} />
-              </a>
+              </strong>
             ),
           },
           { title: 'Status', cell: status },

@@ -87,7 +87,7 @@ export function OverviewPage({ query }: { query: Query }): ReactNode {
                 empty="No attempt failed in this time"
               />
             </div>
-            {queues.data && <Queues {...queues.data} />}
+            {queues.data && <Queues {...queues.data} stranded={stranded.map(({ queue }) => queue)} />}
           </>
         )}
       </Loaded>
@@ -118,7 +118,7 @@ function Tile({ title, value = '–', link, alarming }: TileProps): ReactNode {
   );
 }
 
-function Queues({ value, at }: Reads['queues']): ReactNode {
+function Queues({ value, at, stranded }: Reads['queues'] & { stranded: string[] }): ReactNode {
   return (
     <Card
       title="Queues"
@@ -141,7 +141,7 @@ function Queues({ value, at }: Reads['queues']): ReactNode {
               </strong>
             ),
           },
-          { title: 'Status', cell: status },
+          { title: 'Status', cell: (queue) => status(queue, stranded.includes(queue.name)) },
           countColumn('Running', ({ running }) => running),
           countColumn('Ready', ({ available }) => available),
           {
@@ -170,8 +170,9 @@ function Queues({ value, at }: Reads['queues']): ReactNode {
   );
 }
 
-function status({ pausedAt, liveWorkers }: Queue): ReactNode {
+function status({ pausedAt, liveWorkers }: Queue, isStranded: boolean): ReactNode {
   if (pausedAt) return <Badge state="paused" />;
+  if (isStranded) return <Badge state="stuck">Stranded work</Badge>;
   return liveWorkers === 0 ? <Badge state="stuck">No worker</Badge> : <Badge state="completed">Served</Badge>;
 }
 

@@ -1,10 +1,10 @@
 import { use, useEffect, useState, type ReactNode } from 'react';
 import { Session } from '../components/actions.js';
-import { Clip, Empty, Heading, Loaded, NONE, Table, Tabs, Time } from '../components/basics.js';
+import { Clip, Empty, Heading, Loaded, Table, Tabs, Time } from '../components/basics.js';
 import { Badge } from '../components/state.js';
 import { now, useLive, type Reads } from '../lib/api.js';
 import { CONTROLS, controlsFor, type Control } from '../lib/controls.js';
-import { capitalized, duration } from '../lib/format.js';
+import { capitalized, duration, plural } from '../lib/format.js';
 import { go, href, type Query } from '../lib/route.js';
 import { BulkAction } from './bulk-action.js';
 
@@ -134,7 +134,7 @@ function RunList({ query, items, more }: Reads['runs'] & { query: Query }): Reac
         <span className="muted small">
           {selected.length > 0
             ? `${selected.length} selected`
-            : `${more || before ? 'Showing ' : ''}${items.length}, newest first`}
+            : `${more || before ? 'A page of ' : ''}${plural(items.length, 'run')}, newest first`}
         </span>
         <div className="row">
           {(Object.keys(CONTROLS) as Control[]).map((action) => {
@@ -187,7 +187,7 @@ function RunList({ query, items, more }: Reads['runs'] & { query: Query }): Reac
             ),
           },
           { title: 'State', cell: ({ state }) => <Badge state={state} /> },
-          { title: 'Error', cell: ({ error }) => (error ? <Clip wide text={error.message} /> : NONE) },
+          { title: 'Error', cell: ({ error }) => error && <Clip wide text={error.message} /> },
           {
             title: 'Id',
             cell: ({ id }) => (

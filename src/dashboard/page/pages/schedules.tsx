@@ -100,7 +100,7 @@ function Schedules({ schedules }: { schedules: Schedule[] }): ReactNode {
 
 function inWords(cron: string): string {
   try {
-    return cronstrue.toString(cron, { use24HourTimeFormat: true, verbose: true });
+    return cronstrue.toString(cron, { use24HourTimeFormat: true });
   } catch {
     // The engine accepts a few patterns that have no wording.
     return cron;

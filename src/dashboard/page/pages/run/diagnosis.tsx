@@ -2,6 +2,7 @@ import type { ReactNode } from 'react';
 import { Notice, Time } from '../../components/basics.js';
 import { ResumeQueue } from '../../components/fleet.js';
 import { lookOf } from '../../components/state.js';
+import { useLive } from '../../lib/api.js';
 import { href } from '../../lib/route.js';
 import { SendSignal } from './controls.js';
 import { causeOf, explain, labelOf, shownState, type Run, type Step } from './model.js';
@@ -10,13 +11,17 @@ import { causeOf, explain, labelOf, shownState, type Run, type Step } from './mo
 const UNREMARKABLE = ['dependency', 'items', 'paused-run'];
 const SHOWN = 3;
 
-/** Says why the run failed or is not moving, with the remedy beside each cause. */
-export function Diagnosis({ run }: { run: Run }): ReactNode {
+/** The steps that are worth a sentence, the stuck ones first. */
+function heldSteps({ nodes }: Run): Step[] {
   const isStuck = (step: Step): number => Number(shownState(step) === 'stuck');
-  const held = run.nodes
+  return nodes
     .map((node): Step => node.compensation ?? node)
     .filter((step) => !UNREMARKABLE.includes(causeOf(step)?.type ?? 'dependency'))
     .toSorted((a, b) => isStuck(b) - isStuck(a));
+}
+
+/** Says why the run failed or is not moving, with the remedy beside each cause. */
+export function Diagnosis({ run }: { run: Run }): ReactNode {
   return (
     <>
       <Ending run={run} />
@@ -28,9 +33,11 @@ export function Diagnosis({ run }: { run: Run }): ReactNode {
           Nothing new starts until the run is resumed.
         </Notice>
       )}
-      {held.slice(0, SHOWN).map((step) => (
-        <Waiting key={step.stepId} runId={run.id} step={step} />
-      ))}
+      {heldSteps(run)
+        .slice(0, SHOWN)
+        .map((step) => (
+          <Waiting key={step.stepId} runId={run.id} step={step} />
+        ))}
     </>
   );
 }
@@ -41,7 +48,7 @@ function Ending({ run }: { run: Run }): ReactNode {
   if (state === 'cancelled') return <Notice tone="idle">{error.message}</Notice>;
   const childId = run.nodes.find(({ nodeId }) => nodeId === error.nodeId)?.childRunId;
   return (
-    <Notice tone="bad" action={childId && <OpenRun id={childId}>Open child run</OpenRun>}>
+    <Notice tone="bad" action={childId && <OpenChild id={childId} />}>
       <p className="message">
         <strong>{error.nodeId ? `${error.nodeId} failed.` : `${error.name}.`}</strong> {error.message}
       </p>
@@ -56,11 +63,22 @@ function Ending({ run }: { run: Run }): ReactNode {
   );
 }
 
-function Waiting({ runId, step }: { runId: string; step: Step }): ReactNode {
+interface WaitingProps {
+  runId: string;
+  step: Step;
+  /** The child nodes that lead from the run on show to the step's own run. */
+  through?: readonly string[];
+}
+
+function Waiting({ runId, step, through = [] }: WaitingProps): ReactNode {
   const cause = causeOf(step)!;
   const state = shownState(step);
+  const path = [...through, labelOf(step)];
+  const childId = cause.type === 'child' ? cause.runId : null;
+  const openable = childId ?? (through.length > 0 && runId);
   const remedy = (
-    <>
+    <div className="row">
+      {openable && <OpenChild id={openable} />}
       {cause.type === 'signal' && <SendSignal runId={runId} name={cause.name} />}
       {cause.type === 'paused-queue' && <ResumeQueue name={cause.queue} label="Resume queue" />}
       {cause.type === 'no-worker' && (
@@ -68,25 +86,37 @@ function Waiting({ runId, step }: { runId: string; step: Step }): ReactNode {
           See workers
         </a>
       )}
-      {cause.type === 'child' && cause.runId && <OpenRun id={cause.runId}>Open child run</OpenRun>}
-    </>
+    </div>
   );
-  return (
+  const notice = (
     <Notice tone={lookOf(state).tone} action={remedy}>
-      <strong>
-        {step.role === 'compensation' && 'The compensation of '}
-        {labelOf(step)} is {state === 'stuck' || state === 'retrying' ? state : 'waiting'}.
-      </strong>{' '}
-      {explain(cause, step)[1]}
+      {step.role === 'compensation' && 'The compensation of '}
+      <strong>{path.join(' › ')}</strong> {explain(cause, step)[1]}
       {state === 'retrying' && <p className="message small muted">{step.errors.at(-1)?.message}</p>}
     </Notice>
   );
+  return childId ? <InChild id={childId} through={path} otherwise={notice} /> : notice;
 }
 
-function OpenRun({ id, children }: { id: string; children: ReactNode }): ReactNode {
+/** "It waits for its child" explains nothing, so this looks inside for what the child waits for. */
+function InChild({
+  id,
+  through,
+  otherwise,
+}: {
+  id: string;
+  through: string[];
+  otherwise: ReactNode;
+}): ReactNode {
+  const child = useLive('run', { id }, 3000).data;
+  const [step] = child ? heldSteps(child) : [];
+  return step ? <Waiting runId={id} step={step} through={through} /> : otherwise;
+}
+
+function OpenChild({ id }: { id: string }): ReactNode {
   return (
     <a className="button" href={href(`runs/${id}`)}>
-      {children}
+      Open child run
     </a>
   );
 }

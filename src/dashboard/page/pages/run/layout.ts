@@ -1,7 +1,7 @@
 import dagre from '@dagrejs/dagre';
 import type { Node } from './model.js';
 
-export const NODE_SIZE = { width: 156, height: 56 };
+export const NODE_SIZE = { width: 156, height: 64 };
 const MARGIN = 24;
 
 interface Point {

@@ -28,42 +28,42 @@ export function shownState(step: Step & Partial<Node>): string {
 
 const at = (time: string): string => relative(Date.parse(time), now());
 
-/** Why a step waits: in a few words for the graph, and in a sentence. */
-export function explain(cause: WaitingFor, step: Step): [brief: string, sentence: string] {
+/** Why a step waits: in a few words for the graph, and as the rest of a sentence that starts with the step. */
+export function explain(cause: WaitingFor, step: Step): [brief: string, predicate: string] {
   switch (cause.type) {
     case 'dependency':
-      return ['not reached', `It starts after ${new Intl.ListFormat('en').format(cause.nodeIds)}.`];
+      return ['not reached', `starts after ${new Intl.ListFormat('en').format(cause.nodeIds)}.`];
     case 'signal':
       return [
         'needs a signal',
-        `It waits for the signal “${cause.name}”${cause.until ? `, and times out ${at(cause.until)}` : ''}.`,
+        `waits for the signal “${cause.name}”${cause.until ? `, and times out ${at(cause.until)}` : ''}.`,
       ];
     case 'time':
       return step.attempt > 0
-        ? [`retry ${at(cause.until)}`, `Attempt ${step.attempt} failed. The next starts ${at(cause.until)}.`]
+        ? [`retry ${at(cause.until)}`, `failed attempt ${step.attempt}, and tries again ${at(cause.until)}.`]
         : [
             `due ${at(cause.until)}`,
-            `It waits until ${new Date(cause.until).toLocaleString()}, ${at(cause.until)}.`,
+            `waits until ${new Date(cause.until).toLocaleString()}, ${at(cause.until)}.`,
           ];
     case 'child':
-      return ['child running', 'It waits for its child run.'];
+      return ['child running', 'waits for its child run.'];
     case 'items':
-      return ['running', `It waits for ${plural(cause.remaining, 'item')}.`];
+      return ['running', `waits for ${plural(cause.remaining, 'item')}.`];
     case 'sequence':
-      return ['in a sequence', 'It waits for an earlier run with the same sequence key.'];
+      return ['in a sequence', 'waits for an earlier run with the same sequence key.'];
     case 'limit':
-      return ['at a limit', 'It waits at a concurrency or rate limit, and starts when there is room.'];
+      return ['at a limit', 'waits at a concurrency or rate limit, and starts when there is room.'];
     case 'paused-queue':
-      return ['queue paused', `Its queue, ${cause.queue}, is paused.`];
+      return ['queue paused', `is in the queue ${cause.queue}, which is paused.`];
     case 'paused-run':
-      return ['paused', 'The run is paused.'];
+      return ['paused', 'waits for the run to be resumed.'];
     case 'no-worker':
       return [
         'no worker',
-        `No live worker serves ${cause.kind} in the queue ${cause.queue}. Start a build that has its handler.`,
+        `is stuck: no live worker serves ${cause.kind} in the queue ${cause.queue}. Start a build that has its handler.`,
       ];
     case 'slot':
-      return ['queued', `It is ready, and waits for a worker of the queue ${cause.queue} to have room.`];
+      return ['queued', `is ready, and waits for a worker of the queue ${cause.queue} to have room.`];
   }
 }
 

@@ -40,7 +40,7 @@ function RunView({ run, nodeId }: { run: Run; nodeId?: string }): ReactNode {
         facts={{
           Id: <code>{id}</code>,
           Created: <Time at={run.createdAt} />,
-          [run.finishedAt ? 'Took' : 'Age']: durationOf(run),
+          Took: run.finishedAt && durationOf(run),
           Deadline: !run.finishedAt && run.deadlineAt && <Time at={run.deadlineAt} />,
           Slot: run.scheduledFor && new Date(run.scheduledFor).toLocaleString(),
           Version: run.defVersion && <code title={run.defVersion}>{run.defVersion.slice(0, 12)}</code>,

@@ -25,7 +25,7 @@ export function StepDetails({ step }: { step: Step }): ReactNode {
           Finished: step.finishedAt && <Time at={step.finishedAt} />,
         }}
       />
-      {cause && <p>{explain(cause, step)[1]}</p>}
+      {cause && <p>It {explain(cause, step)[1]}</p>}
       {step.reason && <p className="message">Reason: {step.reason}</p>}
       <Attempts step={step} />
       <Payload title="Progress" value={step.progress} />
@@ -66,25 +66,28 @@ function Attempts({ step }: { step: Step }): ReactNode {
   );
 }
 
-function Thrown({ error, isCause }: { error: Failure; isCause?: boolean }): ReactNode {
-  const { name, code, message, stack, cause } = error;
+function Thrown({ error }: { error: Failure }): ReactNode {
+  const chain = [error];
+  for (let { cause } = error; cause; cause = cause.cause) chain.push(cause);
+  const stack = chain.flatMap((link) => link.stack ?? []).join('\n\nCaused by ');
   return (
     <>
-      <p className="message">
-        {isCause && <span className="muted">Caused by </span>}
-        <span className="toned">
-          {name}
-          {code && ` (${code})`}:
-        </span>{' '}
-        {message}
-      </p>
+      {chain.map(({ name, code, message }, index) => (
+        <p key={index} className="message">
+          {index > 0 && <span className="muted">Caused by </span>}
+          <span className="toned">
+            {name}
+            {code && ` (${code})`}:
+          </span>{' '}
+          {message}
+        </p>
+      ))}
       {stack && (
         <details>
           <summary>Stack</summary>
           <pre tabIndex={0}>{stack}</pre>
         </details>
       )}
-      {cause && <Thrown error={cause} isCause />}
     </>
   );
 }
