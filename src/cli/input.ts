@@ -46,11 +46,17 @@ function fromArgument(argument: string | undefined): Input {
 async function fromFile(file: string, { each, whole }: InputOptions): Promise<Input[]> {
   const source = file === STDIN ? 'Standard input' : file;
   const text = await readText(file, source);
-  const lines = text.split('\n').flatMap((line, index) => (line.trim() ? { line, number: index + 1 } : []));
+  const lines = text
+    .split(/\r\n?|\n/)
+    .flatMap((line, index) => (line.trim() ? { line, number: index + 1 } : []));
   if (!lines[0])
     throw new InvalidArgumentError(`${source} is empty. Give a JSON value, or one on each line.`);
 
-  if (JSON_LINES_FILE.test(file) || (lines.length > 1 && isJson(lines[0].line))) {
+  // The name settles a file of one line, and one whose first line is broken. Otherwise the text does.
+  const isOneValue = JSON_LINES_FILE.test(file)
+    ? lines.length > 1 && isJson(text)
+    : lines.length === 1 || !isJson(lines[0].line);
+  if (!isOneValue) {
     return lines.map(({ line, number }) => ({
       place: `${source}, line ${number}`,
       value: parseJson(line, source, number),

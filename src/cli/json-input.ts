@@ -6,7 +6,9 @@ import { InvalidArgumentError } from '../../lib/values/errors.js';
 const LONG_DIGITS = /\d{16}/;
 /** An escape, a quote or a number. Matching whole strings instead would overflow the stack on large ones. */
 const TOKEN = /\\.|"|-?\d[\d.eE+-]*/g;
-const INTEGER = /^-?\d+$/;
+/** Some exporters write a whole number with a point. */
+const INTEGER = /^(-?\d+)(?:\.0+)?$/;
+const RULES = 'JSON has no comments, trailing commas or NaN, and its text goes in double quotes.';
 
 /** Parses JSON that starts on `firstLine` of `source`. An integer too large for a number becomes a bigint. */
 export function parseJson(text: string, source: string, firstLine = 1): unknown {
@@ -16,7 +18,7 @@ export function parseJson(text: string, source: string, firstLine = 1): unknown 
   } catch (error) {
     const reason = messageOf(error).replace(/( in JSON)? at position .*|, (\.\.\.)?".*/s, '');
     throw new InvalidArgumentError(
-      `${source}, line ${firstLine + linesBeforeFault(text)}, is not valid JSON: ${reason}. Text goes in double quotes.`,
+      `${source}, line ${firstLine + linesBeforeFault(text)}, is not valid JSON: ${reason}. ${RULES}`,
     );
   }
   return LONG_DIGITS.test(text) ? parseExactly(text) : value;
@@ -32,9 +34,8 @@ function parseExactly(json: string): unknown {
   let inString = false;
   const marked = json.replace(TOKEN, (token) => {
     if (token === '"') inString = !inString;
-    return !inString && INTEGER.test(token) && !Number.isSafeInteger(Number(token))
-      ? `"${mark}${token}"`
-      : token;
+    const digits = inString ? undefined : INTEGER.exec(token)?.[1];
+    return digits && !Number.isSafeInteger(Number(digits)) ? `"${mark}${digits}"` : token;
   });
   return JSON.parse(marked, (_, value: unknown) =>
     typeof value === 'string' && value.startsWith(mark) ? BigInt(value.slice(mark.length)) : value,

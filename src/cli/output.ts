@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
+import { toJson } from '../../lib/values/display.js';
 import { printable, UNPRINTABLE } from '../../lib/values/text.js';
-import { toJson } from './json-output.js';
 import type { GlobalOptions } from './global-options.js';
 
 const URL_PASSWORD = /(:\/\/[^\s:/]*:).*@/g;

@@ -45,5 +45,14 @@ export function createProgram(): Command {
     .configureOutput({ outputError: (message) => note(...message.trimEnd().split('\n')) })
     .exitOverride();
   for (const add of COMMANDS) add(program);
+  for (const group of program.commands) group.hook('preSubcommand', refuseUnknownWord);
   return program;
+}
+
+/** A group's default command would take a misspelt one for an argument of its own. */
+function refuseUnknownWord(group: Command, chosen: Command): void {
+  const [word = chosen.name()] = group.args;
+  if (word === chosen.name() || word.startsWith('-')) return;
+  const names = group.commands.map((command) => command.name());
+  group.error(`error: unknown command '${word}'. Choose from ${names.join(', ')}.`);
 }

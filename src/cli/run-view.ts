@@ -48,7 +48,7 @@ export function runView(run: RunDescription): string[] {
     Paused: moment(run.pausedAt),
     Finished: moment(run.finishedAt),
   });
-  const metadata = Object.keys(run.metadata).length > 0 ? section('Metadata', display(run.metadata)) : [];
+  const metadata = Object.keys(run.metadata).length > 0 ? section('Metadata', display(run.metadata, 2)) : [];
   const ownPayloads = run.type === 'job' ? [] : payloadSections('the run', run);
   return [...summary, '', ...stepTable(steps), ...metadata, ...ownPayloads, ...stepDetails(steps)];
 }
@@ -94,8 +94,7 @@ function detailOf(step: StepDescription | NodeDescription): string {
       ? `waits for ${awaited(step.waitingFor)}`
       : step.childRunId && `child run ${step.childRunId}`,
     step.reason,
-    step.progress !== undefined &&
-      `progress ${toStorableText(display(step.progress).replace(/\n\s*/g, ' '), BRIEF)}`,
+    step.progress !== undefined && `progress ${toStorableText(display(step.progress), BRIEF)}`,
   ];
   return parts.filter(Boolean).join('; ');
 }
@@ -147,7 +146,7 @@ function payloadSections(label: string, payloads: Payloads): string[] {
   return (['input', 'output'] as const).flatMap((field) => {
     const heading = `${field === 'input' ? 'Input' : 'Output'} of ${label}`;
     if (payloads.omitted?.includes(field)) return section(heading, '(over 16 KiB, so not shown)');
-    return field in payloads ? section(heading, display(payloads[field])) : [];
+    return field in payloads ? section(heading, display(payloads[field], 2)) : [];
   });
 }
 

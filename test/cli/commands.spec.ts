@@ -136,18 +136,18 @@ describeOnServer('enqueue', () => {
       run('enqueue', 'echo', '--wait'),
       run('enqueue', 'charge', '1', '--wait=1m'),
     ]);
-    expect(nothing).toMatchObject({ code: 0, stdout: 'undefined\n' });
+    expect(nothing).toMatchObject({ code: 0, stdout: '(no value)\n' });
     expect(failed).toMatchObject({ code: 1, stderr: expect.stringContaining('The bank is closed') });
   });
 
-  it('shows a bigint and a Date for what they are', async () => {
+  it('shows every digit of a bigint, and a Date as its time', async () => {
     const { cyclone, run } = await boot();
     const { id } = await cyclone.enqueue(Echo, { big: 2n ** 64n, at: new Date(0) }, { delay: '1h' });
     const [text, json] = await Promise.all([
       run('runs', 'show', id, '--payloads'),
       run('runs', 'show', id, '--payloads', '--json'),
     ]);
-    expect(text.stdout).toContain('18446744073709551616n');
+    expect(text.stdout).toContain('"big": 18446744073709551616');
     expect(json.stdout).toContain('"big":18446744073709551616');
     expect(json.json.input.at).toBe('1970-01-01T00:00:00.000Z');
   });

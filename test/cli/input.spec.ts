@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
+import { toJson } from '../../lib/values/display.js';
 import { readInputs, type InputOptions } from '../../src/cli/input.js';
 import { parseJson } from '../../src/cli/json-input.js';
-import { toJson } from '../../src/cli/json-output.js';
 import { duration, pastTime, time } from '../../src/cli/parsers.js';
 import { tempFile } from './support.js';
 
@@ -40,6 +40,8 @@ describe('an input file', () => {
     ['in.txt', '{"a":1}\n{"a":2}', [{ a: 1 }, { a: 2 }]],
     ['in.jsonl', '\uFEFF{"a":1}\r\n\r\n  \r\n{"a":2}\r\n', [{ a: 1 }, { a: 2 }]],
     ['in.jsonl', '[1,2]\n', [[1, 2]]],
+    ['in.jsonl', '1\r2\r', [1, 2]],
+    ['in.jsonl', '{\n"id": 9007199254740993.0\n}', [{ id: 9007199254740993n }]],
   ])('is read as %s with %j', async (name, content, values) => {
     expect(await valuesOf(name, content)).toEqual(values);
   });

@@ -12,6 +12,10 @@ describe('without a database', () => {
   it('gives help, and tells a wrong call by its exit code', async () => {
     expect(await cli(['--help'])).toMatchObject({ code: 0, stdout: expect.stringContaining('enqueue') });
     expect(await cli(['status'])).toMatchObject({ code: 2, stderr: expect.stringContaining('DATABASE_URL') });
+    expect(await cli(['runs', 'lst'])).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining("unknown command 'lst'"),
+    });
     expect(await cli(['runs', '--state', 'broken'])).toMatchObject({ code: 2, stdout: '' });
   });
 

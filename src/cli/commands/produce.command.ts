@@ -108,5 +108,5 @@ async function printResult(command: Command, run: RunHandle, timeout: number | u
   const result = await withProgress('Waiting', () => run.result({ timeout })).catch((error: unknown) => {
     if (!(error instanceof NoOutputError)) throw error;
   });
-  answer(command, { id, duplicate, result }, () => display(result).split('\n'));
+  answer(command, { id, duplicate, result }, () => display(result, 2).split('\n'));
 }

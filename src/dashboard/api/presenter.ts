@@ -1,6 +1,6 @@
 import type { Payloads, RunSummary, StepDescription } from '../../../lib/client/description.js';
+import { toJson } from '../../../lib/values/display.js';
 import type { StoredError } from '../../../lib/values/stored-error.js';
-import { toJson } from '../../cli/json-output.js';
 import type { Redact, RedactContext } from '../options.js';
 
 /** A payload as the page shows it. */
