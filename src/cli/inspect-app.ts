@@ -7,13 +7,13 @@ import { messageOf } from '../../lib/store/failures.js';
 import { ConfigurationError } from '../../lib/values/errors.js';
 import type { CycloneOptions } from '../module/cyclone-options.js';
 import { setInspecting } from '../module/inspection.js';
-import { setHookDistance } from '../module/providers.js';
-import type { EngineOverride } from '../module/runtime.js';
-import { ENGINE_OVERRIDE } from '../module/tokens.js';
+import { providersOf, setHookDistance } from '../module/providers.js';
+import type { EngineOverride, Runtime } from '../module/runtime.js';
+import { ENGINE_OVERRIDE, RUNTIME } from '../module/tokens.js';
 
-/** Ends the boot once Cyclone has found the app's steps and workflows. */
-const FAR_ENOUGH = new Error('The registry is full');
+const FAR_ENOUGH = new Error('Every provider is constructed');
 
+/** Its hook comes before any of the app's, and ends the boot. */
 class Inspection {
   onModuleInit(): never {
     throw FAR_ENOUGH;
@@ -31,16 +31,16 @@ export async function inspectApp<T>(
 ): Promise<T> {
   setInspecting(true);
   await keepTypeOrmOffline();
-  let engine: Engine | undefined;
+  let modules!: ModulesContainer;
   const override: EngineOverride = {
     configure: async (options) => ({ ...options, ...overrides }),
-    attach: (attached) => void (engine = attached),
+    attach: () => {},
     wrap: (handler) => handler,
     dispose: async () => {},
   };
-  const provideOverride = (modules: ModulesContainer): EngineOverride => {
-    // Only Cyclone's own module is further, so its hook runs first and this one second.
-    setHookDistance(modules, Inspection, Number.MAX_VALUE);
+  const provideOverride = (container: ModulesContainer): EngineOverride => {
+    modules = container;
+    setHookDistance(modules, Inspection, Infinity);
     return override;
   };
   const inspection: DynamicModule = {
@@ -50,19 +50,21 @@ export async function inspectApp<T>(
     providers: [{ provide: ENGINE_OVERRIDE, inject: [ModulesContainer], useFactory: provideOverride }],
     exports: [ENGINE_OVERRIDE],
   };
-  try {
-    await NestFactory.createApplicationContext(inspection, { logger: false, abortOnError: false }).catch(
-      (error: unknown) => {
-        if (error !== FAR_ENOUGH) throw error;
-      },
+  const options = { logger: false, abortOnError: false } as const;
+  await NestFactory.createApplicationContext(inspection, options).catch((error: unknown) => {
+    if (error !== FAR_ENOUGH) throw error;
+  });
+  const found = [...providersOf(modules)].find(({ provider }) => provider.token === RUNTIME);
+  if (!found)
+    throw new ConfigurationError(
+      `The module in ${file} does not import CycloneModule.forRoot. Give the root module.`,
     );
-    if (!engine)
-      throw new ConfigurationError(
-        `The module in ${file} does not import CycloneModule.forRoot. Give the root module.`,
-      );
-    return await use(engine);
+  const runtime = found.provider.instance as Runtime;
+  try {
+    await runtime.register();
+    return await use(runtime.engine);
   } finally {
-    await engine?.close();
+    await runtime.close();
   }
 }
 
