@@ -59,9 +59,14 @@ CREATE INDEX cyclone_live_steps_available ON cyclone_live_steps (kind, queue, su
 CREATE INDEX cyclone_live_steps_running ON cyclone_live_steps (worker_id) WHERE worker_id IS NOT NULL;
 CREATE INDEX cyclone_live_steps_scheduled ON cyclone_live_steps (run_at) WHERE state = 'scheduled';
 CREATE INDEX cyclone_live_steps_deadline ON cyclone_live_steps (deadline_at) WHERE deadline_at IS NOT NULL;
--- Steps parked at a limit, oldest first, and those let through that no worker has claimed yet.
-CREATE INDEX cyclone_live_steps_gated ON cyclone_live_steps (gate, kind, queue, state, priority, run_id, item)
-  WHERE gate IS NOT NULL AND state IN ('available', 'pending');
+-- The jobs of each sequence. The admitted one sorts first, even if an earlier position commits later.
+CREATE INDEX cyclone_live_steps_sequence ON cyclone_live_steps (sequence_gate, blocked, position)
+  WHERE sequence_gate IS NOT NULL;
+-- Steps parked at a limit, oldest first; those released that no worker has claimed yet; and those that run.
+CREATE INDEX cyclone_live_steps_parked ON cyclone_live_steps (gate, kind, queue, priority, run_id, item)
+  WHERE gate IS NOT NULL AND state = 'pending';
+CREATE INDEX cyclone_live_steps_released ON cyclone_live_steps (gate, kind, queue)
+  WHERE gate IS NOT NULL AND state <= 'available';
 CREATE INDEX cyclone_live_steps_budget ON cyclone_live_steps (concurrency_gate)
   WHERE concurrency_gate IS NOT NULL AND state = 'running';
 
@@ -234,7 +239,7 @@ CREATE TABLE cyclone_gate_checks (
 ) WITH (vacuum_truncate = false);
 CREATE INDEX cyclone_gate_checks_due ON cyclone_gate_checks (due_at, gate);
 
--- The runs of each sequence. The admitted one sorts first, even if an earlier position commits later.
+-- The workflow runs of each sequence, in one order with its jobs.
 CREATE TABLE cyclone_sequence_entries (
   run_id uuid PRIMARY KEY,
   position bigint NOT NULL,

@@ -25,7 +25,7 @@ export class FlowWriter {
   readonly #keyed: KeyedWriter;
   /** With one lane, the order of its calls is the order of their positions. */
   readonly #ordered: Writer;
-  #lastOrdered?: Promise<void>;
+  readonly #last: { job?: Promise<void>; workflow?: Promise<void> } = {};
 
   constructor(
     runtime: Runtime,
@@ -56,7 +56,7 @@ export class FlowWriter {
         return { results: written.results, visible };
       }
       // It goes by another lane than the calls before it in its sequence, so they must have landed.
-      if (turn) await this.#lastOrdered?.catch(() => {});
+      if (turn) await Promise.allSettled(Object.values(this.#last));
       return { results: await this.#keyed.write(call) };
     }
     const results = runs.map(({ submission }) => ({ runId: submission.runId, duplicate: false }));
@@ -64,7 +64,12 @@ export class FlowWriter {
       const { transactionId } = await this.#ordered.writeIn(transaction, call, true);
       return { results, visible: this.transactions.watch(transactionId!, this.#ordered.newsOf(call)) };
     }
-    const writing = (this.#lastOrdered = this.#ordered.write(call));
+    // A statement numbers its jobs and its workflow runs apart, so the two must not share one.
+    const [own, other] = runs[0]!.submission.runs
+      ? (['workflow', 'job'] as const)
+      : (['job', 'workflow'] as const);
+    if (this.#last[other]) await Promise.allSettled([this.#last[other]]);
+    const writing = (this.#last[own] = this.#ordered.write(call));
     turn?.end();
     await writing;
     return { results };

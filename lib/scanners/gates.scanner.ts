@@ -1,9 +1,10 @@
-import { BUDGET_TYPES, budgetsOf } from '../flow/budgets.js';
+import { BUDGET_TYPES, budgetsOf, type Budgets } from '../flow/budgets.js';
 import { isSequenceGate } from '../flow/sequences.js';
 import type { News } from '../runtime/news.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { GATES_DUE, postChecks, takeChecks } from '../store/gate-checks.js';
 import { MAX_RELEASED, readLines, releaseSteps, type WaitingLine } from '../store/parked-steps.js';
+import { readLimits } from '../store/registrations.js';
 import { admitNext } from '../store/sequences.js';
 import type { Session } from '../store/session.js';
 import type { Scanner } from './scanner.js';
@@ -60,8 +61,12 @@ async function examineLimits(
     later.set(gate, Math.min(later.get(gate) ?? time, time));
   const releases: (WaitingLine & { count: number })[] = [];
   let total = 0;
-  for (const line of await readLines(session, gates)) {
-    const limit = limitOf(line);
+  const lines = await readLines(session, gates);
+  if (lines.length === 0) return;
+  const kinds = await readLimits(session, [...new Set(lines.map(({ kind }) => kind))]);
+  const budgets = new Map(kinds.map(({ kind, limits }) => [kind, budgetsOf(kind, limits ?? {})]));
+  for (const line of lines) {
+    const limit = limitAt(line.gate, budgets.get(line.kind));
     const room = limit === Infinity ? limit : Math.min(limit - line.used, MAX_RELEASED) - line.released;
     const count = Math.min(room, MAX_RELEASED, MAX_RELEASED_IN_ALL - total);
     if (count > 0) {
@@ -81,8 +86,7 @@ async function examineLimits(
 }
 
 /** A gate that is no longer one of its kind's budgets holds nothing back. */
-function limitOf({ gate, kind, limits }: WaitingLine): number {
-  const budgets = budgetsOf(kind, limits ?? {});
+function limitAt(gate: string, budgets: Budgets = {}): number {
   const type = BUDGET_TYPES.find((each) => budgets[each] && gate.startsWith(budgets[each].prefix));
   return type ? budgets[type]!.limit : Infinity;
 }

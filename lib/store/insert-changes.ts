@@ -192,10 +192,10 @@ interface SequenceEntry {
   readonly gate: string;
 }
 
-/** A run that waits for its turn has started nothing, so it is the only row of its changes. */
-function entriesIn({ steps, runs }: Changes): SequenceEntry[] | undefined {
-  const gate = steps?.[0]?.sequenceGate ?? runs?.[0]?.sequenceGate;
-  return gate === undefined ? undefined : [{ gate, runId: steps?.[0]?.runId ?? runs![0]!.run.id }];
+/** A workflow run that waits for its turn has started no child, so it is the only run of its changes. */
+function entriesIn({ runs }: Changes): SequenceEntry[] | undefined {
+  const gate = runs?.[0]?.sequenceGate;
+  return gate === undefined ? undefined : [{ gate, runId: runs![0]!.run.id }];
 }
 
 const insertEntries: Writer<SequenceEntry> = (entries, owner, allowed) => sql`new_entries AS (

@@ -1,9 +1,8 @@
 import { usageOf, type Usage } from './budgets.js';
-import type { RegisteredKind } from './registrations.js';
 import { rows } from './rows.js';
 import type { Session } from './session.js';
 import { raw, sql, type Sql } from './sql.js';
-import { GATE_CHECKS, KINDS, LIVE_STEPS, NEXT_POSITION, NOW } from './tables.js';
+import { GATE_CHECKS, LIVE_STEPS, NEXT_POSITION, NOW } from './tables.js';
 
 /** The steps of one kind and queue that are parked at one gate. */
 export interface Line {
@@ -13,8 +12,6 @@ export interface Line {
 }
 
 export interface WaitingLine extends Line, Usage {
-  /** As a worker last registered them. */
-  readonly limits: RegisteredKind['limits'];
   /** Steps that were let through and have not been claimed yet. */
   readonly released: number;
 }
@@ -22,28 +19,28 @@ export interface WaitingLine extends Line, Usage {
 /** The most steps of one line that are let through at a time. */
 export const MAX_RELEASED = 1000;
 
-const GATED = raw(`s.gate IS NOT NULL AND s.state IN ('available', 'pending')`);
-const IN_LINE = sql`${GATED} AND s.gate = v.gate AND s.kind = v.kind AND s.queue = v.queue`;
+const PARKED = raw(`s.gate IS NOT NULL AND s.state = 'pending'`);
+// Only `available` sorts this low. Equality would invite the claim index, where a count reads the whole kind.
+const RELEASED = raw(`s.state <= 'available'`);
+const IN_LINE = raw('s.gate = v.gate AND s.kind = v.kind AND s.queue = v.queue');
 
-/** Each line behind the gates that has a parked step. It costs a few probes a line, however long that is. */
+/** The lines behind the gates. It costs a few probes a line, however long that is. */
 export function readLines(session: Session, gates: readonly string[]): Promise<WaitingLine[]> {
   const next = (after: Sql): Sql => sql`
-    SELECT s.gate, s.kind, s.queue FROM ${LIVE_STEPS} s WHERE ${GATED} AND s.gate = v.gate AND ${after}
+    SELECT s.gate, s.kind, s.queue FROM ${LIVE_STEPS} s WHERE ${PARKED} AND s.gate = v.gate AND ${after}
     ORDER BY s.gate, s.kind, s.queue LIMIT 1`;
-  // `<=` in place of `=` keeps the planner off the claim index, where the count would read the whole kind.
   return session.query(sql`
     WITH RECURSIVE lines AS (
       SELECT line.* FROM unnest(${gates}::text[]) v (gate) CROSS JOIN LATERAL (${next(raw('true'))}) line
       UNION ALL
       SELECT line.* FROM lines v CROSS JOIN LATERAL (${next(raw('(s.kind, s.queue) > (v.kind, v.queue)'))}) line
     )
-    SELECT v.*, u.*, (SELECT limits FROM ${KINDS} k WHERE k.kind = v.kind), (
+    SELECT v.*, u.*, (
       SELECT count(*) FROM (
-        SELECT FROM ${LIVE_STEPS} s WHERE ${IN_LINE} AND s.state <= 'available' LIMIT ${raw(String(MAX_RELEASED))}
+        SELECT FROM ${LIVE_STEPS} s WHERE ${IN_LINE} AND ${RELEASED} LIMIT ${raw(String(MAX_RELEASED))}
       ) released
     ) AS released
-    FROM lines v CROSS JOIN LATERAL (${usageOf(raw('v.gate'))}) u
-    WHERE (SELECT true FROM ${LIVE_STEPS} s WHERE ${IN_LINE} AND s.state = 'pending' LIMIT 1)`);
+    FROM lines v CROSS JOIN LATERAL (${usageOf(raw('v.gate'))}) u`);
 }
 
 export interface Released extends Line {
@@ -72,7 +69,7 @@ export function releaseSteps(
         count: ['int', ({ count }) => count],
       })}) v
       CROSS JOIN LATERAL (
-        SELECT ctid AS tid, priority FROM ${LIVE_STEPS} s WHERE ${IN_LINE} AND s.state = 'pending'
+        SELECT ctid AS tid, priority FROM ${LIVE_STEPS} s WHERE ${IN_LINE} AND ${PARKED}
         ORDER BY s.priority, s.run_id, s.item LIMIT v.count
       ) s
     ), released AS (
@@ -86,7 +83,7 @@ export function releaseSteps(
 /** Asks for every limit at which steps wait to be examined, since a new build may have raised or removed it. */
 export async function recheckLimits(session: Session): Promise<void> {
   const next = (after: Sql): Sql =>
-    sql`SELECT s.gate FROM ${LIVE_STEPS} s WHERE ${GATED} AND s.gate > ${after} ORDER BY s.gate LIMIT 1`;
+    sql`SELECT s.gate FROM ${LIVE_STEPS} s WHERE ${PARKED} AND s.gate > ${after} ORDER BY s.gate LIMIT 1`;
   await session.query(sql`
     WITH RECURSIVE gates AS (
       (${next(sql`${''}::text`)})

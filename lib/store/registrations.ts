@@ -40,6 +40,13 @@ export function readKinds(session: Session): Promise<RegisteredKind[]> {
   return session.query(sql`SELECT kind, queue, priority, limits FROM ${KINDS}`);
 }
 
+export function readLimits(
+  session: Session,
+  kinds: readonly string[],
+): Promise<Pick<RegisteredKind, 'kind' | 'limits'>[]> {
+  return session.query(sql`SELECT kind, limits FROM ${KINDS} WHERE kind = ANY (${kinds}::text[])`);
+}
+
 export async function readWorkflowHash(session: Session, name: string): Promise<string | undefined> {
   const [row] = await session.query<{ definition: string }>(
     sql`SELECT definition FROM ${WORKFLOWS} WHERE name = ${name}`,

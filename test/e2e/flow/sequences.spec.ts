@@ -84,8 +84,8 @@ describe('sequences', () => {
 
   it('steps over more cancelled runs than one pass takes', async () => {
     const { cyclone, order } = await boot(undefined, { worker: { autoStart: false } });
-    await cyclone.enqueueMany(Note, range(1100).map(String), { sequenceKey });
-    await cyclone.runs.cancel({ name: 'note' });
+    await cyclone.submitMany(Noted, range(1100).map(String), { sequenceKey });
+    await cyclone.runs.cancel({ name: 'noted' });
     const last = await cyclone.enqueue(Note, 'last', { sequenceKey });
     await cyclone.start();
     await last.finished();
