@@ -33,7 +33,16 @@ describeOnServer('with statistics taken on an empty table that has since grown',
         const before = await blocks(session);
         const claimed = await claimSteps(session, 1, asks);
         const ended = claimed.map(({ runId }) => ({
-          step: { runId, node: 0, item: -1, workerId: 1, generation: 1, nodeId: null },
+          step: {
+            ...stream,
+            attempts: 0,
+            runId,
+            node: 0,
+            item: -1,
+            workerId: 1,
+            generation: 1,
+            nodeId: null,
+          },
           outcome: { state: 'completed', attempted: true } as const,
         }));
         const { refused } = await commit(session, { ended });

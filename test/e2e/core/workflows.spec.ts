@@ -57,14 +57,14 @@ describe('a graph', () => {
     const Branch = flow('branch', (w) => {
       const yes = w.step('yes', 'echo', 'yes', { when: w.input });
       const no = w.step('no', 'echo', 'no', { unless: w.input });
-      w.step('then', 'echo', 1, { after: [yes] });
+      w.step('follow', 'echo', 1, { after: [yes] });
       return w.step('end', 'echo', [oneOf(yes, no), yes.optional()]);
     });
     const { cyclone, db } = await bootApp({ providers: [echo] });
     const [taken, other, wrong] = await cyclone.submitMany(Branch, [true, null, 'true']);
     expect(await taken!.result()).toEqual(['yes', 'yes']);
     expect(await other!.result()).toEqual(['no', null]);
-    expect(await nodeStates(db, other!.id)).toMatchObject({ yes: 'cancelled', then: 'cancelled' });
+    expect(await nodeStates(db, other!.id)).toMatchObject({ yes: 'cancelled', follow: 'cancelled' });
     await expect(wrong!.result()).rejects.toThrow('must be a boolean');
   });
 
