@@ -62,8 +62,8 @@ export class CycloneDashboardModule {
     const handler: FactoryProvider<DashboardHandler<Request>> = {
       provide: HANDLER,
       inject: [ENGINE, ...(options.inject ?? [])],
-      async useFactory(engine: Engine, ...injected: never[]) {
-        const settings = await options.useFactory(...injected);
+      async useFactory(engine: Engine, ...injected: unknown[]) {
+        const settings = await options.useFactory(...(injected as never[]));
         const logger = new Logger('CycloneDashboard');
         return createDashboardHandler(engine.client, {
           onError: (error) => logger.error(error instanceof Error ? error.stack : error),

@@ -16,7 +16,7 @@ export function duration(milliseconds: number, precision: 1 | 2 = 2): string {
 }
 
 export function relative(time: number, now: number): string {
-  if (Math.abs(now - time) < 2000) return 'just now';
+  if (Math.abs(now - time) < 1000) return 'now';
   return time < now ? `${duration(now - time, 1)} ago` : `in ${duration(time - now)}`;
 }
 

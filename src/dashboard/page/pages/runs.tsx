@@ -89,7 +89,9 @@ type InputProps = Omit<React.ComponentProps<'input'>, 'value'> & {
 function CommittedInput({ value, onCommit, ...props }: InputProps): ReactNode {
   const [draft, setDraft] = useState(value);
   useEffect(() => setDraft(value), [value]);
-  const commit = (): void => void (draft !== value && onCommit(draft));
+  const commit = (): void => {
+    if (draft !== value) onCommit(draft);
+  };
   return (
     <input
       {...props}
