@@ -15,9 +15,9 @@ CREATE TABLE cyclone_schedules (
   timezone text NOT NULL,
   overlap text NOT NULL,
   missed text NOT NULL,
-  input jsonb,
+  input text,
   -- What the workflow's schema made of the input, again for a process that lacks its code.
-  parsed_input jsonb,
+  parsed_input text,
   -- The cursor: the first slot that has been neither fired nor skipped.
   next_fire_at timestamptz NOT NULL,
   last_fire_at timestamptz,

@@ -15,6 +15,7 @@ CREATE FUNCTION cyclone_now() RETURNS timestamptz LANGUAGE sql STABLE PARALLEL S
 -- The order in which steps became available.
 CREATE SEQUENCE cyclone_positions;
 
+-- Payloads are JSON text, which the engine never needs parsed; the views give them as jsonb.
 CREATE TABLE cyclone_live_steps (
   run_id uuid NOT NULL,
   node integer NOT NULL,
@@ -26,7 +27,6 @@ CREATE TABLE cyclone_live_steps (
   priority integer NOT NULL,
   attempts integer NOT NULL DEFAULT 0,
   reclaims integer NOT NULL DEFAULT 0,
-  input_bytes integer NOT NULL,
   suspect boolean NOT NULL DEFAULT false,
   -- Waits for its turn in a sequence.
   blocked boolean NOT NULL DEFAULT false,
@@ -46,11 +46,11 @@ CREATE TABLE cyclone_live_steps (
   -- The concurrency budget that it uses while it runs.
   concurrency_gate text COLLATE "C",
   sequence_gate text COLLATE "C",
-  input jsonb,
+  input text,
   context jsonb,
   overrides jsonb,
   errors jsonb,
-  progress jsonb,
+  progress text,
   -- A claim adds a second entry beside each first one; with room for it, no page has to split.
   PRIMARY KEY (run_id, node, item) WITH (fillfactor = 48)
 ) WITH (autovacuum_vacuum_scale_factor = 0.05, autovacuum_vacuum_cost_delay = 1, vacuum_truncate = false);
@@ -91,13 +91,22 @@ CREATE TABLE cyclone_finished_steps (
   child_run_id uuid,
   child_workflow text,
   child_needs_result boolean,
-  input jsonb,
-  output jsonb,
+  input text,
+  output text,
   context jsonb,
   errors jsonb,
   PRIMARY KEY (run_id, node, item)
 );
 CREATE INDEX cyclone_finished_steps_jobs ON cyclone_finished_steps (state, kind, run_id) WHERE node_id IS NULL;
+
+-- The input of each live or finished step whose own column holds the empty string.
+CREATE TABLE cyclone_large_inputs (
+  run_id uuid NOT NULL,
+  node integer NOT NULL,
+  item integer NOT NULL,
+  input text NOT NULL,
+  PRIMARY KEY (run_id, node, item)
+);
 
 CREATE TABLE cyclone_definitions (
   hash text COLLATE "C" PRIMARY KEY,
@@ -144,7 +153,7 @@ CREATE TABLE cyclone_workflow_runs (
   sequence_gate text COLLATE "C",
   progress json,
   context jsonb,
-  input jsonb
+  input text
 ) WITH (fillfactor = 70);
 CREATE INDEX cyclone_workflow_runs_state ON cyclone_workflow_runs (state, workflow, id);
 CREATE INDEX cyclone_workflow_runs_wake ON cyclone_workflow_runs (wake_at) WHERE wake_at IS NOT NULL;
@@ -155,12 +164,21 @@ CREATE TABLE cyclone_fan_out_chunks (
   run_id uuid NOT NULL,
   node integer NOT NULL,
   index integer NOT NULL,
-  content json NOT NULL,
+  content text NOT NULL,
   PRIMARY KEY (run_id, node, index)
 );
 
 -- Runs whose row has been purged, and whose steps, chunks and children are still to be.
 CREATE TABLE cyclone_purged_runs (run_id uuid PRIMARY KEY) WITH (vacuum_truncate = false);
+
+-- lz4 is several times faster than the default, where the server has it.
+DO $$ BEGIN
+  ALTER TABLE cyclone_large_inputs ALTER input SET COMPRESSION lz4;
+  ALTER TABLE cyclone_finished_steps ALTER output SET COMPRESSION lz4;
+  ALTER TABLE cyclone_workflow_runs ALTER input SET COMPRESSION lz4;
+  ALTER TABLE cyclone_fan_out_chunks ALTER content SET COMPRESSION lz4;
+EXCEPTION WHEN feature_not_supported THEN NULL;
+END $$;
 
 -- Events that wait for whoever next holds their run's lock.
 CREATE TABLE cyclone_inbox (

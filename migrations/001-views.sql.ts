@@ -13,6 +13,10 @@ const NEEDS_OF_RUN = `JOIN cyclone_definition_nodes n ON n.definition = r.defini
     SELECT substr(r.marks, n.node + 1, 1) AS mark, substr(r.undo_marks, n.node + 1, 1) AS undo_mark
   ) m`;
 
+const INPUT_OF_STEP = `CASE WHEN s.input = '' THEN (
+    SELECT l.input FROM cyclone_large_inputs l WHERE l.run_id = s.run_id AND l.node = s.node AND l.item = s.item
+  ) ELSE s.input END::jsonb`;
+
 const ROLE_OF_STEP = `CASE WHEN node < 0 THEN 'compensation' ELSE 'node' END`;
 
 export const VIEWS = `
@@ -21,16 +25,16 @@ SELECT * FROM cyclone_workers WHERE NOT expired AND expires_at > statement_times
 
 CREATE VIEW cyclone_steps AS
 SELECT run_id, node_id, nullif(item, -1) AS item, ${ROLE_OF_STEP} AS role, kind, state, queue, priority,
-  attempts + (state = 'running')::integer AS attempt, reclaims, lease_generation, input, NULL::jsonb AS output,
+  attempts + (state = 'running')::integer AS attempt, reclaims, lease_generation, ${INPUT_OF_STEP} AS input, NULL::jsonb AS output,
   errors, NULL::text AS reason, NULL::text AS child_workflow, NULL::boolean AS child_needs_result,
   created_at, run_at, started_at, NULL::timestamptz AS finished_at
-FROM cyclone_live_steps
+FROM cyclone_live_steps s
 UNION ALL
 SELECT run_id, node_id, nullif(item, -1), ${ROLE_OF_STEP}, kind, state, queue, priority,
-  attempts, reclaims, lease_generation, input, output,
+  attempts, reclaims, lease_generation, ${INPUT_OF_STEP}, output::jsonb,
   errors, reason, child_workflow, child_needs_result,
   created_at, NULL::timestamptz, started_at, finished_at
-FROM cyclone_finished_steps
+FROM cyclone_finished_steps s
 UNION ALL
 SELECT r.id, n.node_id, NULL::integer, n.role, n.kind,
   CASE
@@ -49,16 +53,16 @@ WHERE r.${UNFINISHED} AND ${STILL_NEEDED};
 -- A plain job is a run too: its name is its kind, and its workflow is null.
 CREATE VIEW cyclone_runs AS
 SELECT r.id, r.workflow AS name, r.workflow, r.state, d.def_version, d.result_node, r.parent_run_id,
-  r.parent_node_id, r.input, r.context -> 'metadata' AS metadata, r.created_at, r.paused_at, r.finished_at
+  r.parent_node_id, r.input::jsonb, r.context -> 'metadata' AS metadata, r.created_at, r.paused_at, r.finished_at
 FROM cyclone_workflow_runs r LEFT JOIN cyclone_definitions d ON d.hash = r.definition
 UNION ALL
 SELECT run_id, kind, NULL, CASE WHEN halt = 'pause' THEN 'paused' ELSE 'running' END, NULL, NULL, NULL,
-  NULL, input, context -> 'metadata', created_at, paused_at, NULL
-FROM cyclone_live_steps WHERE node_id IS NULL
+  NULL, ${INPUT_OF_STEP}, context -> 'metadata', created_at, paused_at, NULL
+FROM cyclone_live_steps s WHERE node_id IS NULL
 UNION ALL
 SELECT run_id, kind, NULL, CASE state WHEN 'discarded' THEN 'failed' ELSE state END, NULL, NULL, NULL,
-  NULL, input, context -> 'metadata', created_at, NULL, finished_at
-FROM cyclone_finished_steps WHERE node_id IS NULL;
+  NULL, ${INPUT_OF_STEP}, context -> 'metadata', created_at, NULL, finished_at
+FROM cyclone_finished_steps s WHERE node_id IS NULL;
 
 CREATE VIEW cyclone_v_kinds AS
 WITH work AS (

@@ -68,11 +68,7 @@ export function bindShared(draft: Draft, expression: Expression): Expression {
 }
 
 export function withinLimit(draft: Draft, json: Json): Json {
-  const limit = draft.environment.maxPayloadBytes;
-  if (Buffer.byteLength(json) <= limit) return json;
-  // Text that has been through jsonb has gained spaces, which must not count.
-  const compact = json.length <= 2 * limit ? JSON.stringify(JSON.parse(json)) : json;
-  if (Buffer.byteLength(compact) <= limit) return compact;
+  if (Buffer.byteLength(json) <= draft.environment.maxPayloadBytes) return json;
   throw tooLarge(draft);
 }
 
@@ -124,7 +120,7 @@ function joined<T>(draft: Draft, parts: readonly T[], textOf: (part: T) => strin
   let text = '';
   for (const part of parts) {
     text += text === '' ? textOf(part) : `,${textOf(part)}`;
-    if (text.length > 2 * draft.environment.maxPayloadBytes) throw tooLarge(draft);
+    if (text.length > draft.environment.maxPayloadBytes) throw tooLarge(draft);
   }
   return text;
 }

@@ -1,5 +1,6 @@
 import type { Session } from './session.js';
 import { millis, raw, sql, type Sql } from './sql.js';
+import { STEP_INPUT } from './step-inputs.js';
 import { LIVE_STEPS, NOW, RATE_STARTS } from './tables.js';
 
 /** A longer key is replaced by its hash, so that it fits an index. */
@@ -10,7 +11,7 @@ export function budgetGate(prefix: Sql, path: Sql): Sql {
   return sql`${prefix} || coalesce((
     SELECT CASE WHEN octet_length(key) > ${raw(String(MAX_KEY_BYTES))}
       THEN encode(sha256(convert_to(key, 'UTF8')), 'hex') ELSE key END
-    FROM (SELECT s.input #>> string_to_array(${path}, '.') AS key OFFSET 0) k
+    FROM (SELECT (${STEP_INPUT})::jsonb #>> string_to_array(${path}, '.') AS key OFFSET 0) k
   ), '')`;
 }
 

@@ -1,9 +1,9 @@
 import type { AttemptOverrides } from '../graph/definition.js';
 import type { Json } from '../values/payload.js';
-import { INLINE_BYTES } from './fragments.js';
 import { rows } from './rows.js';
 import type { Session } from './session.js';
-import { raw, sql, type Sql } from './sql.js';
+import { sql, type Sql } from './sql.js';
+import { INLINE_STEP_INPUT } from './step-inputs.js';
 import { LIVE_STEPS, NOW, PAUSED_QUEUES } from './tables.js';
 
 /** The available steps of one kind in one queue, in order of priority and position. Suspects form their own. */
@@ -74,11 +74,11 @@ export function leaseTo(workerId: number): Sql {
 }
 
 /** A ClaimedRow, but for `ask`, from a leased step `s`. */
-export const CLAIMED_COLUMNS = raw(`s.run_id AS "runId", s.priority, s.position, s.ctid AS address,
-  CASE WHEN s.input_bytes > ${INLINE_BYTES} THEN '' ELSE s.input::text END AS input,
+export const CLAIMED_COLUMNS = sql`s.run_id AS "runId", s.priority, s.position, s.ctid AS address,
+  ${INLINE_STEP_INPUT} AS input,
   CASE WHEN s.node_id IS NOT NULL OR s.lease_generation > 1 OR s.context IS NOT NULL THEN
     json_build_array(s.node, s.item, s.node_id, s.lease_generation, s.attempts, s.context::text, s.overrides)
-  END AS rest`);
+  END AS rest`;
 
 export const TIMED_COLUMNS = sql`${CLAIMED_COLUMNS}, date_part('epoch', ${NOW} - s.run_at) * 1000 AS waited`;
 

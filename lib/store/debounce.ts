@@ -4,6 +4,7 @@ import { checkGates, GATES_OF_STEP, KEY_COLUMNS, located, waitingState } from '.
 import { arrayOf, rows } from './rows.js';
 import type { Session } from './session.js';
 import { raw, sql } from './sql.js';
+import { inputColumns, storeLargeInputs } from './step-inputs.js';
 import { LIVE_STEPS, RUNS } from './tables.js';
 
 /** Locks and gives those of the jobs and workflow runs that have not started, so that none of them can. */
@@ -27,7 +28,7 @@ export async function replaceJobs(session: Session, steps: readonly NewStep[]): 
     WITH replaced AS (
       UPDATE ${LIVE_STEPS} s SET state = ${waitingState(raw(`s.halt = 'pause'`), raw('v.run_at'))},
         kind = v.kind, queue = v.queue, priority = v.priority, run_at = v.run_at, deadline_at = v.deadline_at,
-        context = v.context, input = v.input, input_bytes = v.input_bytes
+        context = v.context, input = v.input
       FROM ${located<NewStep>(steps, {
         ...KEY_COLUMNS,
         kind: ['text', (step) => step.kind],
@@ -36,11 +37,10 @@ export async function replaceJobs(session: Session, steps: readonly NewStep[]): 
         run_at: ['time', (step) => step.runAt],
         deadline_at: ['time', (step) => step.deadlineAt],
         context: ['jsonb', (step) => step.context],
-        input: ['payload', (step) => step.input],
-        input_bytes: ['int', (step) => step.input.length],
+        ...inputColumns((step) => step.input),
       })}
-      WHERE s.ctid = v.tid RETURNING ${GATES_OF_STEP}
-    ), ${checkGates(raw('replaced'))}
+      WHERE s.ctid = v.tid RETURNING s.run_id, s.node, s.item, v.large_input, ${GATES_OF_STEP}
+    ), ${checkGates(raw('replaced'))}, ${storeLargeInputs(raw('replaced'))}
     SELECT`);
 }
 

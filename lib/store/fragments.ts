@@ -96,10 +96,7 @@ export function isSupported(features: readonly string[], run: Sql = raw('r')): S
   return sql`(SELECT d.features <@ ${features}::text[] FROM ${DEFINITIONS} d WHERE d.hash = ${run}.definition)`;
 }
 
-/** A stored payload as text if it is small, else the empty string. Compression hides the size, so measure the text. */
+/** A stored payload if it is small, else the empty string. Measuring it does not read it. */
 export function inline(payload: Sql): Sql {
-  const limit = raw(String(INLINE_BYTES));
-  return sql`CASE WHEN pg_column_size(${payload}) > ${limit} THEN ''
-    WHEN pg_column_size(${payload}) > 256 AND octet_length(${payload}::text) > ${limit} THEN ''
-    ELSE ${payload}::text END`;
+  return sql`CASE WHEN octet_length(${payload}) > ${raw(String(INLINE_BYTES))} THEN '' ELSE ${payload} END`;
 }

@@ -51,7 +51,7 @@ export function endSteps(
   return session.query(sql`
     WITH moved AS (
       DELETE FROM ${LIVE_STEPS} s WHERE ${steps}
-      RETURNING ${ARCHIVED_COLUMNS}, ${state}::text AS state, s.state = 'running' AS attempted, NULL::jsonb AS output,
+      RETURNING ${ARCHIVED_COLUMNS}, ${state}::text AS state, s.state = 'running' AS attempted, NULL::text AS output,
         ${jsonOrNull(error)}::jsonb AS error, ${reason ?? null}::text AS reason
     ), ${ARCHIVE}, ${reportEnded(raw('true'))}
     SELECT run_id AS "runId", min(kind) AS kind FROM moved GROUP BY run_id`);

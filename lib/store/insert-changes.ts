@@ -3,6 +3,7 @@ import { isFinal, wakeAt, type Run, type StepKey } from '../run/run.js';
 import { KEY_COLUMNS, located, SAME_KEY, withError } from './fragments.js';
 import { rows, type Columns } from './rows.js';
 import { EMPTY, jsonOrNull, raw, sql, type Sql } from './sql.js';
+import { inputColumns, isLarge, storeLargeInputs } from './step-inputs.js';
 import {
   CHUNKS,
   FINISHED_STEPS,
@@ -110,8 +111,7 @@ const STEP_COLUMNS: Columns<NewStep> = {
   sequence_gate: ['text', (step) => step.sequenceGate],
   context: ['jsonb', (step) => step.context],
   overrides: ['jsonb', (step) => jsonOrNull(step.overrides)],
-  input: ['payload', (step) => step.input],
-  input_bytes: ['int', (step) => step.input.length],
+  ...inputColumns((step) => step.input),
 };
 
 const insertSteps: Writer<NewStep> = (steps, owner, allowed) => {
@@ -120,21 +120,26 @@ const insertSteps: Writer<NewStep> = (steps, owner, allowed) => {
   if (revives) columns['revive'] = ['text', (step) => step.revive];
   const resumes = raw(`v.revive = 'resume' AND old.lease_generation > 0`);
   const carried = revives
-    ? sql`coalesce(old.lease_generation, 0), old.errors, CASE WHEN ${resumes} THEN old.input ELSE v.input END,
-        CASE WHEN ${resumes} THEN coalesce(octet_length(old.input::text), 0) ELSE v.input_bytes END`
-    : raw('(v.worker_id IS NOT NULL)::int, NULL, v.input, v.input_bytes');
+    ? sql`coalesce(old.lease_generation, 0), old.errors, CASE WHEN ${resumes} THEN old.input ELSE v.input END`
+    : raw('(v.worker_id IS NOT NULL)::int, NULL, v.input');
   const old = revives
     ? sql`LEFT JOIN LATERAL (SELECT * FROM ${FINISHED_STEPS} s WHERE ${SAME_KEY} LIMIT 1) old ON true`
     : EMPTY;
-  return sql`new_steps AS (
+  const given = sql`(SELECT * FROM (${rows(steps, columns)}) v WHERE ${allowed})`;
+  const hasLarge = steps.some((step) => isLarge(step.input));
+  // A step that resumes keeps the input that `ctx.again` last gave it.
+  const fresh = revives
+    ? sql`(SELECT v.* FROM given_steps v ${old} WHERE (${resumes}) IS NOT TRUE) fresh`
+    : raw('given_steps');
+  return sql`${hasLarge ? sql`given_steps AS ${given}, ${storeLargeInputs(fresh)},` : EMPTY} new_steps AS (
     INSERT INTO ${LIVE_STEPS} (run_id, node, item, position, created_at, run_at, priority, blocked, state, kind, queue,
       worker_id, started_at, deadline_at, node_id, gate, sequence_gate, context, overrides,
-      lease_generation, errors, input, input_bytes)
+      lease_generation, errors, input)
     SELECT v.run_id, v.node, v.item, ${NEXT_POSITION}, ${NOW}, coalesce(v.run_at, ${NOW}), v.priority,
       v.sequence_gate IS NOT NULL, v.state, v.kind, v.queue, v.worker_id,
       CASE WHEN v.worker_id IS NOT NULL THEN ${NOW} END, v.deadline_at, v.node_id, v.gate, v.sequence_gate, v.context,
       v.overrides, ${carried}
-    FROM (${rows(steps, columns)}) v ${old} WHERE ${allowed}
+    FROM ${hasLarge ? raw('given_steps') : given} v ${old}
   )`;
 };
 
@@ -169,7 +174,7 @@ const insertChunks: Writer<Chunk> = (chunks, owner, allowed) => sql`new_chunks A
     run_id: ['uuid', (chunk) => chunk.runId],
     node: ['int', (chunk) => chunk.node],
     index: ['int', (chunk) => chunk.index],
-    content: ['json', (chunk) => chunk.content],
+    content: ['payload', (chunk) => chunk.content],
   })}) v WHERE ${allowed}
 )`;
 

@@ -3,6 +3,7 @@ import type { Json } from '../values/payload.js';
 import { FENCE, leaseColumns, located } from './fragments.js';
 import type { Session } from './session.js';
 import { raw, sql, toPayload } from './sql.js';
+import { STEP_INPUT } from './step-inputs.js';
 import { LIVE_STEPS } from './tables.js';
 
 /** What it takes to write a step's outcome and to say whose it is. */
@@ -42,7 +43,7 @@ export function leasesOf(session: Session, workerId: number): Promise<LeasedStep
 /** Undefined when the lease no longer stands. */
 export async function readInput(session: Session, lease: Lease): Promise<Json | undefined> {
   const [row] = await session.query<{ input: string | null }>(
-    sql`SELECT s.input::text FROM ${located([lease], LEASE_COLUMNS)} JOIN ${LIVE_STEPS} s ON ${FENCE}`,
+    sql`SELECT ${STEP_INPUT} AS input FROM ${located([lease], LEASE_COLUMNS)} JOIN ${LIVE_STEPS} s ON ${FENCE}`,
   );
   return row && toPayload(row.input);
 }

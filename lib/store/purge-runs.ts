@@ -4,15 +4,15 @@ import { arrayOf } from './rows.js';
 import type { Session } from './session.js';
 import { EMPTY, instant, raw, sql, type Sql } from './sql.js';
 import { inStream, JOB_INDEX, streamsOf, WORKFLOW_INDEX, type IdRange } from './streams.js';
-import { CHUNKS, FINISHED_STEPS, INBOX, PURGED_RUNS, RUNS } from './tables.js';
+import { STEP_BYTES } from './step-inputs.js';
+import { CHUNKS, FINISHED_STEPS, INBOX, LARGE_INPUTS, PURGED_RUNS, RUNS } from './tables.js';
 
 /** What one statement deletes at most, unless a single row is larger. */
 export const PURGE_ROWS = 2000;
 const PURGE_BYTES = 64 * 2 ** 20;
 const TOMBSTONES = 500;
 
-const STEP_BYTES = raw('coalesce(pg_column_size(s.input), 0) + coalesce(pg_column_size(s.output), 0)');
-const RUN_BYTES = raw('coalesce(pg_column_size(s.input), 0)');
+const RUN_BYTES = raw('coalesce(octet_length(s.input), 0)');
 
 /** The finished jobs or workflow runs of one state and name. */
 export interface FinishedStream {
@@ -61,13 +61,16 @@ export async function purgeRoots(
     WITH examined AS MATERIALIZED (${smallBatch(sql`
       SELECT s.ctid AS tid, ${index.id} AS id, ${jobs ? STEP_BYTES : RUN_BYTES} AS bytes FROM ${index.table} s
       WHERE ${inStream(index, sql`${state}::text`, sql`${name}::text`, step)} ORDER BY ${index.id}`)}
-    ), purged AS (${purged}) ${jobs || step.dryRun ? EMPTY : sql`, ${BURY}`}
+    ), purged AS (${purged}) ${step.dryRun ? EMPTY : sql`, ${jobs ? DROP_LARGE_INPUTS : BURY}`}
     SELECT (SELECT count(*) FROM purged) AS purged,
       CASE WHEN count(*) = ${PURGE_ROWS} OR sum(bytes) >= ${PURGE_BYTES} THEN max(id::text COLLATE "C") END AS next
     FROM examined`);
   return row!;
 }
 
+const DROP_LARGE_INPUTS = sql`inputs AS (
+  DELETE FROM ${LARGE_INPUTS} WHERE run_id = ANY (ARRAY(SELECT id FROM purged))
+)`;
 const BURY = sql`buried AS (INSERT INTO ${PURGED_RUNS} (run_id) SELECT id FROM purged)`;
 
 /**
@@ -87,13 +90,16 @@ export async function clearRemains(session: Session): Promise<boolean> {
   const [cleared] = await session.query<{ rows: number }>(sql`
     WITH steps AS (${deleteSome(FINISHED_STEPS, 'run_id', STEP_BYTES)} RETURNING 1),
       chunks AS (${deleteSome(CHUNKS, 'run_id', raw('pg_column_size(s.content)'))} RETURNING 1),
+      inputs AS (${deleteSome(LARGE_INPUTS, 'run_id', raw('octet_length(s.input)'))} RETURNING 1),
       messages AS (${deleteSome(INBOX, 'run_id', raw('pg_column_size(s.event)'))}),
       purged AS (${deleteSome(RUNS, 'parent_run_id', RUN_BYTES)} RETURNING id), ${BURY}
-    SELECT (SELECT count(*) FROM steps) + (SELECT count(*) FROM chunks) + (SELECT count(*) FROM purged) AS rows`);
+    SELECT (SELECT count(*) FROM steps) + (SELECT count(*) FROM chunks) + (SELECT count(*) FROM inputs)
+      + (SELECT count(*) FROM purged) AS rows`);
   // A message that is left, or comes later, is dropped by the inbox scanner.
   const done = await session.query(sql`
     DELETE FROM ${PURGED_RUNS} p WHERE p.run_id = ${ids} AND coalesce(
       (SELECT true FROM ${FINISHED_STEPS} WHERE run_id = p.run_id LIMIT 1),
+      (SELECT true FROM ${LARGE_INPUTS} WHERE run_id = p.run_id LIMIT 1),
       (SELECT true FROM ${CHUNKS} WHERE run_id = p.run_id LIMIT 1),
       (SELECT true FROM ${RUNS} WHERE parent_run_id = p.run_id LIMIT 1)
     ) IS NULL RETURNING 1`);

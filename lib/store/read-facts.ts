@@ -5,6 +5,7 @@ import { inline } from './fragments.js';
 import { rows } from './rows.js';
 import type { Session } from './session.js';
 import { raw, sql, toPayload, type Sql } from './sql.js';
+import { STEP_BYTES, STEP_INPUT } from './step-inputs.js';
 import { CHUNKS, FINISHED_STEPS, RUNS } from './tables.js';
 
 export interface Wanted<N extends Need = Need> {
@@ -45,8 +46,7 @@ export async function readFacts(
     current = runId;
     if (need.type === 'results')
       facts.set(need, await readResults(session, runId, need.node, maxPayloadBytes));
-    else
-      await readValues(session, [{ runId, need: need as ValueNeed, facts }], (value) => sql`${value}::text`);
+    else await readValues(session, [{ runId, need: need as ValueNeed, facts }], (value) => value);
     bytes += facts.get(need)?.length ?? 0;
   }
   return bytes;
@@ -88,8 +88,8 @@ async function readEnded(session: Session, wanted: readonly Wanted<EndedNeed>[])
   };
   // A child's input is on its own run's row. A fan-out's summary row has neither a kind nor a child.
   const found = await session.query<Row>(sql`
-    SELECT v.ordinal, s.item, s.child_run_id AS "childRunId", CASE WHEN v.completed THEN s.output::text END AS output,
-      CASE WHEN v.completed THEN coalesce(s.input, (SELECT input FROM ${RUNS} WHERE id = s.child_run_id))::text END AS input
+    SELECT v.ordinal, s.item, s.child_run_id AS "childRunId", CASE WHEN v.completed THEN s.output END AS output,
+      CASE WHEN v.completed THEN coalesce(${STEP_INPUT}, (SELECT input FROM ${RUNS} WHERE id = s.child_run_id)) END AS input
     FROM (${rows(wanted, {
       run_id: ['uuid', ({ runId }) => runId],
       node: ['int', ({ need }) => need.node],
@@ -97,7 +97,7 @@ async function readEnded(session: Session, wanted: readonly Wanted<EndedNeed>[])
       first: ['int', ({ need }) => need.from],
     })}) v
     CROSS JOIN LATERAL (
-      SELECT *, sum(coalesce(pg_column_size(input), 0) + coalesce(pg_column_size(output), 0))
+      SELECT *, sum(${STEP_BYTES})
         OVER (ORDER BY item ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS bytes_before
       FROM ${FINISHED_STEPS} s
       WHERE s.run_id = v.run_id AND s.node = v.node AND s.item >= v.first AND (s.state = 'completed') = v.completed
@@ -121,15 +121,14 @@ async function readResults(
   maxBytes: number,
 ): Promise<Json | null> {
   const pages: string[] = [];
-  // jsonb adds spaces, so the exact check is left to the rules.
-  let room = 2 * maxBytes;
+  let room = maxBytes;
   for (let last = NO_ITEM; ;) {
     const [page] = await session.query<{ last: number | null; bytes: number; outputs: string }>(sql`
       SELECT max(item) AS last, max(bytes) AS bytes,
         string_agg(output, ',' ORDER BY item) FILTER (WHERE bytes <= ${room}) AS outputs
       FROM (
         SELECT item, output, sum(octet_length(output) + 1) OVER (ORDER BY item) AS bytes FROM (
-          SELECT item, CASE WHEN state = 'completed' THEN coalesce(output::text, ${NOTHING}) ELSE 'null' END AS output
+          SELECT item, CASE WHEN state = 'completed' THEN coalesce(output, ${NOTHING}) ELSE 'null' END AS output
           FROM ${FINISHED_STEPS} WHERE run_id = ${runId} AND node = ${node} AND item > ${last}
           ORDER BY item LIMIT ${RESULTS_PAGE}
         ) page

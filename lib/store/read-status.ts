@@ -25,7 +25,7 @@ export function readStatus(
   wholeOutput = false,
 ): Promise<RunStatus[]> {
   const wanted = sql`ANY (${arrayOf(ids)}::uuid[])`;
-  const output: Sql = wholeOutput ? raw('s.output::text') : inline(raw('s.output'));
+  const output: Sql = wholeOutput ? raw('s.output') : inline(raw('s.output'));
   // `IS TRUE` keeps the planner off the index of all jobs.
   const isJob = raw('s.node = 0 AND s.item = -1 AND (s.node_id IS NULL) IS TRUE');
   return session.query(sql`

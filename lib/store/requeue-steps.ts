@@ -10,6 +10,7 @@ import {
 } from './fragments.js';
 import type { Session } from './session.js';
 import { jsonOrNull, millis, raw, span, sql } from './sql.js';
+import { inputColumns, storeLargeInputs } from './step-inputs.js';
 import { LIVE_STEPS, NEXT_POSITION, NOW } from './tables.js';
 
 export interface RequeuedStep {
@@ -40,20 +41,18 @@ export function requeueSteps(session: Session, steps: readonly RequeuedStep[]): 
         reclaims = CASE v.cause WHEN 'reclaim' THEN s.reclaims + 1 WHEN 'again' THEN 0 ELSE s.reclaims END,
         suspect = coalesce(v.suspect, s.suspect AND v.cause <> 'again'),
         errors = ${withError(raw('s.errors'), raw('v.error'), raw('s.attempts + 1'))},
-        input = CASE WHEN v.cause = 'again' THEN v.input ELSE s.input END,
-        input_bytes = coalesce(v.input_bytes, s.input_bytes)
+        input = CASE WHEN v.cause = 'again' THEN v.input ELSE s.input END
       FROM ${located<RequeuedStep>(steps, {
         ...leaseColumns(({ step }) => step),
         cause: ['text', ({ outcome }) => outcome.cause],
         delay: ['bigint', ({ outcome }) => Math.ceil(outcome.delay)],
         suspect: ['boolean', ({ outcome }) => outcome.suspect],
         error: ['jsonb', ({ outcome }) => jsonOrNull(outcome.error)],
-        input: ['payload', ({ outcome }) => outcome.input],
-        input_bytes: ['int', ({ outcome }) => outcome.input?.length],
+        ...inputColumns(({ outcome }) => outcome.input),
       })}
       WHERE ${FENCE} AND s.halt IS DISTINCT FROM 'cancel'
-      RETURNING v.ordinal, s.state, s.priority, s.run_at, ${GATES_OF_STEP}
-    ), ${checkGates(raw('requeued'))}
+      RETURNING v.ordinal, s.run_id, s.node, s.item, v.large_input, s.state, s.priority, s.run_at, ${GATES_OF_STEP}
+    ), ${checkGates(raw('requeued'))}, ${storeLargeInputs(raw('requeued'))}
     SELECT ordinal - 1 AS index, state, priority, ${millis(raw('run_at'))} AS "runAt", gates IS NOT NULL AS gated
     FROM requeued`);
 }

@@ -14,9 +14,9 @@ export async function reviveJobs(session: Session, runIds: readonly string[]): P
       RETURNING *
     )
     INSERT INTO ${LIVE_STEPS} (run_id, node, item, position, lease_generation, created_at, run_at, priority,
-      input_bytes, blocked, sequence_gate, state, kind, queue, input, context, errors)
+      blocked, sequence_gate, state, kind, queue, input, context, errors)
     SELECT run_id, node, item, ${NEXT_POSITION}, lease_generation, created_at, ${NOW}, priority,
-      coalesce(octet_length(input::text), 0), sequence_gate IS NOT NULL, sequence_gate,
+      sequence_gate IS NOT NULL, sequence_gate,
       CASE WHEN sequence_gate IS NULL THEN 'available' ELSE 'pending' END, kind, queue, input, context, errors
     FROM failed
     RETURNING run_id AS id`);

@@ -33,7 +33,7 @@ export function rows<T>(items: readonly T[], columns: Columns<T>): Sql {
 
 function single(type: ColumnType, value: Scalar): Sql {
   if (type === 'time') return instant(sql`${value}`);
-  if (type === 'payload') return sql`${value === NOTHING ? null : value}::jsonb`;
+  if (type === 'payload') return sql`${value === NOTHING ? null : value}::text`;
   return new Sql(['', `::${type}`], [value]);
 }
 
@@ -46,14 +46,12 @@ function spread(type: ColumnType, values: Scalar[]): Sql {
     case 'time':
       return instant(sql`unnest(${arrayOf(values)}::float8[])`);
     case 'json':
-      return sql`nullif(json_array_elements(${documentOf(values, 'null')}::json)::text, 'null')::json`;
+      return sql`nullif(json_array_elements(${documentOf(values)}::json)::text, 'null')::json`;
     case 'jsonb':
-      return sql`nullif(jsonb_array_elements(${documentOf(values, 'null')}::jsonb), 'null')`;
-    case 'payload': {
-      const elements = sql`jsonb_array_elements(${documentOf(values, NOTHING)}::jsonb)`;
-      const hasGaps = values.some((value) => (value ?? NOTHING) === NOTHING);
-      return hasGaps ? sql`nullif(${elements}, '${raw(NOTHING)}')` : elements;
-    }
+      return sql`nullif(jsonb_array_elements(${documentOf(values)}::jsonb), 'null')`;
+    case 'payload':
+      // JSON text holds no line break of its own, so nothing needs quoting or parsing.
+      return sql`unnest(string_to_array(${values.map((value) => value ?? NOTHING).join('\n')}, chr(10), '${raw(NOTHING)}'))`;
     default:
       return sql`unnest(${arrayOf(values)}::${raw(type)}[])`;
   }
@@ -64,6 +62,6 @@ export function arrayOf(values: readonly Scalar[]): string {
   return `{${values.map((value) => value ?? 'NULL').join()}}`;
 }
 
-function documentOf(values: readonly Scalar[], absent: string): string {
-  return `[${values.map((value) => value ?? absent).join()}]`;
+function documentOf(values: readonly Scalar[]): string {
+  return `[${values.map((value) => value ?? 'null').join()}]`;
 }

@@ -3,6 +3,7 @@ import type { Json } from '../values/payload.js';
 import type { StoredError } from '../values/stored-error.js';
 import { inline } from './fragments.js';
 import { EMPTY, millis, raw, sql, type Sql } from './sql.js';
+import { INLINE_STEP_INPUT } from './step-inputs.js';
 import { LIVE_WORKERS, PAUSED_QUEUES, RUNS } from './tables.js';
 
 /** A live step, a history row or an unfinished child. Each has only the fields that apply to it. */
@@ -46,13 +47,13 @@ export function liveRow(payloads: boolean): Sql {
     'queuePaused', EXISTS (SELECT FROM ${PAUSED_QUEUES} p WHERE p.queue = s.queue),
     'served', EXISTS (
       SELECT FROM ${LIVE_WORKERS} w WHERE s.kind = ANY (w.kinds) AND (w.queues IS NULL OR s.queue = ANY (w.queues)))
-    ${payloads ? sql`, 'input', ${inline(raw('s.input'))}` : EMPTY})`;
+    ${payloads ? sql`, 'input', ${INLINE_STEP_INPUT}` : EMPTY})`;
 }
 
 /** The StepRow of a history row `s`. A child's input and start are on its own run's row. */
 export function finishedRow(payloads: boolean): Sql {
   const ofChild = (value: Sql): Sql => sql`(SELECT ${value} FROM ${RUNS} c WHERE c.id = s.child_run_id)`;
-  const input = sql`coalesce(${inline(raw('s.input'))}, ${ofChild(inline(raw('c.input')))})`;
+  const input = sql`coalesce(${INLINE_STEP_INPUT}, ${ofChild(inline(raw('c.input')))})`;
   return sql`json_build_object(${STEP_FIELDS}, 'attempt', s.attempts, 'reason', s.reason, 'childRunId', s.child_run_id,
     'createdAt', coalesce(${time('s.created_at')}, ${ofChild(time('c.created_at'))}),
     'finishedAt', ${time('s.finished_at')}

@@ -2,6 +2,7 @@ import { regclass, relation, sql } from './sql.js';
 
 export const LIVE_STEPS = relation('cyclone_live_steps');
 export const FINISHED_STEPS = relation('cyclone_finished_steps');
+export const LARGE_INPUTS = relation('cyclone_large_inputs');
 export const RUNS = relation('cyclone_workflow_runs');
 export const CHUNKS = relation('cyclone_fan_out_chunks');
 export const PURGED_RUNS = relation('cyclone_purged_runs');

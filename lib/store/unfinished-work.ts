@@ -1,9 +1,9 @@
 import type { Run, StepKey } from '../run/run.js';
 import type { Json } from '../values/payload.js';
-import { INLINE_BYTES } from './fragments.js';
 import { RUN_COLUMNS } from './read-runs.js';
 import type { Session } from './session.js';
 import { sql, toPayload } from './sql.js';
+import { INLINE_STEP_INPUT, STEP_INPUT } from './step-inputs.js';
 import { DEFINITION_NODES, DEFINITIONS, LIVE_STEPS, RUNS } from './tables.js';
 
 const STEP_PAGE = 2000;
@@ -26,14 +26,14 @@ export async function* storedInputs(
   while (last) {
     const page: StoredInput[] = await session.query<StoredInput>(sql`
       SELECT run_id AS "runId", node, item, kind,
-        CASE WHEN input_bytes > ${INLINE_BYTES} THEN '' ELSE coalesce(input::text, ${toPayload(null)}) END AS input
-      FROM ${LIVE_STEPS}
+        coalesce(${INLINE_STEP_INPUT}, ${toPayload(null)}) AS input
+      FROM ${LIVE_STEPS} s
       WHERE (run_id, node, item) > (${last.runId}::uuid, ${last.node}::int, ${last.item}::int) AND kind = ANY (${kinds}::text[])
       ORDER BY run_id, node, item LIMIT ${STEP_PAGE}`);
     yield page.filter(({ input }) => input !== '');
     for (const step of page.filter(({ input }) => input === '')) {
       const found = await session.query<{ input: Json }>(sql`
-        SELECT input::text FROM ${LIVE_STEPS} WHERE run_id = ${step.runId} AND node = ${step.node} AND item = ${step.item}`);
+        SELECT ${STEP_INPUT} AS input FROM ${LIVE_STEPS} s WHERE run_id = ${step.runId} AND node = ${step.node} AND item = ${step.item}`);
       yield found.map(({ input }) => ({ ...step, input: toPayload(input) }));
     }
     last = page[STEP_PAGE - 1];

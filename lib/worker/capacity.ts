@@ -60,7 +60,7 @@ export class Pace {
     if (this.isExclusive) return SLOT;
     const share = Math.max(
       this.#expected / HORIZON,
-      concurrency / Math.min(concurrency + 8 * this.#samples, MAX_HELD),
+      concurrency / Math.min(concurrency + 64 * this.#samples, MAX_HELD),
     );
     return Math.ceil(Math.min(share, 1) * SLOT);
   }
