@@ -1,9 +1,7 @@
-import { randomUUID } from 'node:crypto';
-
 /** JSON in which a bigint is a number with all its digits, and Infinity and no value are null. */
 export function toJson(value: unknown, indent?: number): string {
   // Node 20 has no JSON.rawJSON, so the digits pass through as a string that nothing else can equal.
-  const mark = randomUUID();
+  const mark = crypto.randomUUID();
   const json = JSON.stringify(
     value ?? null,
     (_, field: unknown) => (typeof field === 'bigint' ? `${mark}${field}` : field),

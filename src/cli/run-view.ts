@@ -106,7 +106,7 @@ function awaited(cause: WaitingFor): string {
     case 'signal':
       return `signal "${cause.name}"${cause.until ? `, times out ${relative(cause.until)}` : ''}`;
     case 'time':
-      return moment(cause.until)!;
+      return `its time, ${moment(cause.until)}`;
     case 'child':
       return cause.runId ? `child run ${cause.runId}` : 'its child run';
     case 'items':

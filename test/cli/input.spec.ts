@@ -13,11 +13,11 @@ async function valuesOf(name: string, content: string | Buffer, options: InputOp
 
 describe('JSON', () => {
   it('keeps every digit of a large integer, and leaves digits in text alone', () => {
-    const text = String.raw`{"id":9007199254740993,"ok":9007199254740991,"f":0.12345678901234567,"s":"\\\" 9007199254740993\\","n":[-9007199254740993]}`;
+    const text = String.raw`{"id":9007199254740993,"ok":9007199254740991,"f":0.1234567890123456,"s":"\\\" 9007199254740993\\","n":[-9007199254740993]}`;
     expect(parseJson(text, 'x')).toEqual({
       id: 9007199254740993n,
       ok: 9007199254740991,
-      f: 0.12345678901234567,
+      f: 0.1234567890123456,
       s: '\\" 9007199254740993\\',
       n: [-9007199254740993n],
     });

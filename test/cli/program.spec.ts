@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { get } from 'node:http';
+import { rolldown } from 'rolldown';
 import { describe, expect, it } from 'vitest';
 import { NonRetryableError } from '../../src/index.js';
 import { bootApp, handler } from '../support/app.js';
@@ -17,6 +18,16 @@ describe('without a database', () => {
       stderr: expect.stringContaining("unknown command 'lst'"),
     });
     expect(await cli(['runs', '--state', 'broken'])).toMatchObject({ code: 2, stdout: '' });
+  });
+
+  it('loads no package but its parser before a command runs', async () => {
+    const build = await rolldown({
+      input: MAIN,
+      external: (id, importer) => importer !== undefined && /^[@a-z]/.test(id),
+      plugins: [{ name: 'eager-only', resolveDynamicImport: () => false }],
+    });
+    const [entry] = (await build.generate({})).output;
+    expect(entry.imports.filter((name) => !name.startsWith('node:'))).toEqual(['commander']);
   });
 
   it('never prints a password', async () => {

@@ -2,8 +2,6 @@ import { existsSync } from 'node:fs';
 import { readFile, writeFile } from 'node:fs/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { Option, type Command } from 'commander';
-import { compareContracts } from '../../../lib/deploy/contract/compare.js';
-import { contractOf, formatContract, parseContract } from '../../../lib/deploy/contract/contract.js';
 import { ConfigurationError } from '../../../lib/values/errors.js';
 import { EXIT } from '../exit.js';
 import { APP_OPTION, exitAfter, findingLine } from '../findings.js';
@@ -32,6 +30,9 @@ async function contract({ app, file, check, force }: Options, command: Command):
     throw new ConfigurationError(
       `${file} does not exist. Write it with \`cyclone contract\`, and commit it.`,
     );
+  const { compareContracts } = await import('../../../lib/deploy/contract/compare.js');
+  const { contractOf, formatContract, parseContract } =
+    await import('../../../lib/deploy/contract/contract.js');
   const before = existsSync(file) ? parseContract(await readFile(file, 'utf8'), file) : undefined;
   const { inspectApp } = await import('../inspect-app.js');
   // The engine is never opened, so empty connection settings will do.

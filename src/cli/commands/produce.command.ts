@@ -6,8 +6,7 @@ import { counted } from '../../../lib/deploy/wording.js';
 import { display } from '../../../lib/values/display.js';
 import { InvalidArgumentError, NoOutputError, PayloadError } from '../../../lib/values/errors.js';
 import { withEngine } from '../connect.js';
-import { readInputs, type Input, type InputOptions } from '../input.js';
-import { parseJson } from '../json-input.js';
+import type { Input, InputOptions } from '../input.js';
 import { answer, note } from '../output.js';
 import { duration, integer, time } from '../parsers.js';
 import { withProgress } from '../progress.js';
@@ -64,6 +63,8 @@ async function makeRuns(
   argument: string | undefined,
   { file, each, whole, wait, metadata, ...placement }: ProduceOptions,
 ): Promise<void> {
+  const { readInputs } = await import('../input.js');
+  const { parseJson } = await import('../json-input.js');
   const inputs = await readInputs(argument, { file, each, whole });
   if (wait !== undefined && inputs.length !== 1) {
     throw new InvalidArgumentError(

@@ -3,12 +3,10 @@ import type { StepsOptions } from '../../../lib/client/list-steps.js';
 import { STEP_STATES } from '../../../lib/run/run.js';
 import { InvalidArgumentError } from '../../../lib/values/errors.js';
 import { withEngine } from '../connect.js';
-import { controlRuns, type Action, type ControlOptions } from '../control-runs.js';
-import { readInputs } from '../input.js';
+import type { Action, ControlOptions } from '../control-runs.js';
 import { answer, note } from '../output.js';
 import { choices, integer } from '../parsers.js';
 import { addFilterOptions, filterOf, type FilterOptions } from '../run-filter.js';
-import { runTable, runView, stepDetails, stepTable } from '../run-view.js';
 
 const pageSize = integer(1, 1000);
 
@@ -52,9 +50,10 @@ function addControl(runs: Command, action: Action, description: string): Command
     .option('--all', 'every run that it applies to')
     .option('--dry-run', 'count what matches, and change nothing')
     .option('-y, --yes', 'do not ask')
-    .action((ids: string[], options: ControlOptions, command: Command) =>
-      controlRuns(action, ids, options, command),
-    );
+    .action(async (ids: string[], options: ControlOptions, command: Command) => {
+      const { controlRuns } = await import('../control-runs.js');
+      await controlRuns(action, ids, options, command);
+    });
 }
 
 async function list(
@@ -65,12 +64,14 @@ async function list(
   const page = await withEngine(command, ({ client }) =>
     client.runs.list({ ...filterOf(options), limit, before }),
   );
+  const { runTable } = await import('../run-view.js');
   answer(command, page, () => runTable(page));
   if (page.length === limit) note(`For the next page, add --before ${page.at(-1)!.id}`);
 }
 
 async function show(id: string, { payloads }: { payloads?: boolean }, command: Command): Promise<void> {
   const run = await withEngine(command, ({ client }) => client.run(id).describe({ payloads }));
+  const { runView } = await import('../run-view.js');
   answer(command, run, () => runView(run));
 }
 
@@ -78,6 +79,7 @@ async function listSteps(id: string, options: StepsOptions, command: Command): P
   const page = await withEngine(command, ({ client }) =>
     client.run(id).steps({ payloads: false, ...options }),
   );
+  const { stepDetails, stepTable } = await import('../run-view.js');
   answer(command, page, () => [...stepTable(page), ...stepDetails(page)]);
   if (page.length === options.limit) note(`For the next page, add --after ${page.at(-1)!.stepId}`);
 }
@@ -89,6 +91,7 @@ async function signal(
   { file, signalId }: { file?: string; signalId?: string },
   command: Command,
 ): Promise<void> {
+  const { readInputs } = await import('../input.js');
   const [input, extra] = await readInputs(payload, { file, whole: true });
   if (extra) throw new InvalidArgumentError(`${extra.place}, is a second value, and a signal takes one.`);
   const result = await withEngine(command, ({ client }) =>

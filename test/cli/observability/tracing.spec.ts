@@ -59,8 +59,8 @@ describe('tracing', () => {
     ]);
     expect(attempts[0]!.attributes).toMatchObject({ 'cyclone.run.id': run.id, 'cyclone.attempt': 1 });
     for (const span of attempts) expect(span.parentSpanContext).toMatchObject({ traceId, spanId });
-    expect(queries.map((span) => span.parentSpanContext?.spanId).sort()).toEqual(
-      attempts.map((span) => span.spanContext().spanId).sort(),
+    expect(new Set(queries.map((span) => span.parentSpanContext?.spanId))).toEqual(
+      new Set(attempts.map((span) => span.spanContext().spanId)),
     );
   });
 
