@@ -12,7 +12,7 @@ import { SharedRead, type Reading } from './shared-read.js';
 const RANGES = ['1h', '24h', '7d'] as const;
 const FAILED_COUNTED = 10_000;
 
-interface Attention {
+export interface Attention {
   readonly failed: { readonly count: number; readonly more: boolean };
   readonly stranded: readonly UnservedWork[];
   readonly workers: number;

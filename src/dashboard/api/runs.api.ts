@@ -21,12 +21,12 @@ const STEPS_A_PAGE = 10;
 const CONTROLS = ['retry', 'cancel', 'pause', 'resume'] as const;
 const REASON = 'Cancelled from the dashboard';
 
-interface Page<T> {
+export interface Page<T> {
   readonly items: T[];
   readonly more: boolean;
 }
 
-type ShownNode = Omit<ShownStep<NodeDescription>, 'compensation'> & {
+export type ShownNode = Omit<ShownStep<NodeDescription>, 'compensation'> & {
   readonly compensation: ShownStep<StepDescription> | null;
 };
 
