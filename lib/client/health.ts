@@ -82,7 +82,7 @@ export class HealthCheck {
   #judge({ fault, unserved }: Probe): Health {
     const { worker, scanners } = this.engine;
     const lease = worker ? upIf(worker.membership.holdsAt(performance.now())) : 'off';
-    const listener = worker ? upIf(this.runtime.hints.isListening) : 'off';
+    const listener = worker && !this.runtime.hints.pollsOnly ? upIf(this.runtime.hints.isListening) : 'off';
     const failing = scanners.filter(({ loop }) => loop.failures >= MAX_FAILURES);
     const problems = [
       fault !== undefined && `The database cannot be used: ${fault}`,

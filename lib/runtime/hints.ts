@@ -35,6 +35,8 @@ interface HintsOptions {
   readonly tag: string;
   readonly listenConfig: ClientConfig;
   readonly embedded: boolean;
+  /** Whether `listenDatabase` was given. */
+  readonly vouched: boolean;
 }
 
 /**
@@ -47,6 +49,8 @@ export class Hints {
   scansHere = false;
   /** Counts the news made here, so that a caller can tell whether anything has happened. */
   published = 0;
+  /** Set once the connection for wake-ups has turned out to be a pooler's. */
+  pollsOnly = false;
   readonly #sender: Loop;
   #outgoing?: News;
   #quietUntil = 0;
@@ -84,6 +88,14 @@ export class Hints {
       config: this.options.listenConfig,
       channel: this.#channel(),
       pings: !this.options.embedded,
+      vouched: this.options.vouched || this.options.embedded,
+      onPooler: () => {
+        this.pollsOnly = true;
+        this.options.log.log(
+          'The database is behind a pooler, so work from other processes is found by polling. ' +
+            'For prompt wake-ups, give a direct connection as `listenDatabase`.',
+        );
+      },
       onMessage: (payload) => this.#receive(payload),
       onListening: () => this.heard.emit(Object.assign(new News(), { look: true, finishedMore: true })),
     });

@@ -65,7 +65,8 @@ export class Runtime {
     this.calls = this.openPool(5, CALL_TIMEOUT, embedded ? 'client' : this.tag);
     const listenConfig = connectionConfig(this.settings.listenConnection, this.tag, embedded);
     const { db, clock, log, events, tag } = this;
-    this.hints = new Hints({ db, clock, log, events, tag, listenConfig, embedded });
+    const vouched = options.listenDatabase !== undefined;
+    this.hints = new Hints({ db, clock, log, events, tag, listenConfig, embedded, vouched });
   }
 
   get schema(): string {

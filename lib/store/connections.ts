@@ -3,6 +3,7 @@ import { ClientClosedError } from '../values/errors.js';
 import { unreachable } from './failures.js';
 
 export const CONNECT_TIMEOUT = 5000;
+const GOODBYE_TIMEOUT = 500;
 
 /** What every connection of the engine has, whatever the user's configuration says. */
 export function connectionConfig(config: pg.PoolConfig, tag: string, embedded: boolean): pg.PoolConfig {
@@ -15,6 +16,16 @@ export function connectionConfig(config: pg.PoolConfig, tag: string, embedded: b
     password: config.password,
     application_name: tag,
   };
+}
+
+/** A pooler makes up the process id that it gives its client, so a match means that the backend is ours alone. */
+export function isDirect(client: pg.ClientBase, backendPid: number): boolean {
+  return backendPid === (client as { processID?: number }).processID;
+}
+
+/** Closes a connection without the goodbye, which would wait for ever on a silent socket. */
+export function hangUp(client: pg.ClientBase | undefined): void {
+  (client as pg.Client | undefined)?.connection.stream.destroy();
 }
 
 interface Waiter {
@@ -30,6 +41,8 @@ export class Connections {
   readonly #pool: pg.Pool;
   readonly #waiters = new Set<Waiter>();
   readonly #inUse = new Set<pg.PoolClient>();
+  /** Connections made since the last sign of trouble with the server or the way to it. */
+  #trusted = new WeakSet<pg.PoolClient>();
   #free: number;
   #closed = false;
 
@@ -37,7 +50,12 @@ export class Connections {
     this.#free = size;
     this.#pool = new pg.Pool({ ...config, max: size, min: 0, idleTimeoutMillis: 60_000 });
     // A broken connection fails its statement or leaves the pool; without listeners it would end the process.
-    this.#pool.on('error', () => {}).on('connect', (client) => client.on('error', () => {}));
+    this.#pool.on('error', () => {});
+    this.#pool.on('connect', (client) => {
+      client.on('error', () => {});
+      this.#trusted.add(client);
+      client.connection.stream.once('finish', () => setTimeout(hangUp, GOODBYE_TIMEOUT, client).unref());
+    });
   }
 
   async acquire(): Promise<pg.PoolClient> {
@@ -45,7 +63,8 @@ export class Connections {
     if (this.#free > 0) this.#free--;
     else await new Promise<void>((resolve, reject) => this.#waiters.add({ resolve, reject }));
     try {
-      const client = await this.#pool.connect();
+      let client = await this.#pool.connect();
+      for (; !this.#trusted.has(client); client = await this.#pool.connect()) client.release(true);
       this.#inUse.add(client);
       return client;
     } catch (cause) {
@@ -63,6 +82,11 @@ export class Connections {
     if (!next) return void this.#free++;
     this.#waiters.delete(next);
     next.resolve();
+  }
+
+  /** Replaces every connection before its next use, since each would take as long again to prove itself broken. */
+  distrustAll(): void {
+    this.#trusted = new WeakSet();
   }
 
   async close(): Promise<void> {

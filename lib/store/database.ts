@@ -1,7 +1,8 @@
 import type pg from 'pg';
 import { DatabaseUnavailableError, TransactionError } from '../values/errors.js';
-import { connectionConfig, Connections } from './connections.js';
-import { classify, embeddedRefusal, isDeadlock, isLockTimeout, sqlState } from './failures.js';
+import { endBackends, type Backend } from './abandoned-backends.js';
+import { connectionConfig, Connections, isDirect } from './connections.js';
+import { classify, embeddedRefusal, isDeadlock, isLockTimeout, isReadOnly, isSilence } from './failures.js';
 import { runStatement, type Session } from './session.js';
 import { raw, type Sql } from './sql.js';
 
@@ -52,7 +53,9 @@ export class Database implements Session {
   /** When a statement last failed for want of the server, by `performance.now()`. */
   lastOutageAt = -Infinity;
   readonly #connections: Connections;
-  readonly #direct = new WeakMap<pg.PoolClient, boolean>();
+  /** The backend of each configured connection, or null if it goes through a pooler. */
+  readonly #backends = new WeakMap<pg.PoolClient, Backend | null>();
+  readonly #abandoned = new Set<Backend>();
   readonly #settings: Record<string, string | number>;
 
   constructor(private readonly options: DatabaseOptions) {
@@ -86,6 +89,11 @@ export class Database implements Session {
     return this.transaction((session) => session.query<Row>(statement), { freePlans: true });
   }
 
+  /** Has the backend ended, if it is still there, before this pool's next statement. */
+  abandon(backend: Backend): void {
+    if (!this.options.embedded) this.#abandoned.add(backend);
+  }
+
   close(): Promise<void> {
     return this.#connections.close();
   }
@@ -96,12 +104,14 @@ export class Database implements Session {
       let broken = false;
       try {
         client = await this.#connections.acquire();
-        return await use(client, this.#direct.get(client) ?? (await this.#configure(client)));
+        if (!this.#backends.has(client)) await this.#configure(client);
+        if (this.#abandoned.size > 0) await this.#endAbandoned(client);
+        return await use(client, this.#backends.get(client) !== null);
       } catch (error) {
         if (!(error instanceof DatabaseUnavailableError)) throw error;
         if (isDeadlock(error.cause) && tries < DEADLOCK_RETRIES) continue;
         broken = !isLockTimeout(error);
-        if (broken) this.lastOutageAt = performance.now();
+        if (broken) this.#noteOutage(error, client && this.#backends.get(client));
         throw error;
       } finally {
         if (client) this.#connections.release(client, broken);
@@ -109,19 +119,27 @@ export class Database implements Session {
     }
   }
 
-  /** A pooler makes up the process id that it gives its client, so a match means that the backend is ours alone. */
-  async #configure(client: pg.PoolClient): Promise<boolean> {
-    const [backend] = await this.#run<{ pid: number }>(
-      client,
-      raw('SELECT pg_backend_pid() AS pid'),
-      false,
-      false,
-    );
-    const direct = !this.options.embedded && backend!.pid === (client as { processID?: number }).processID;
+  #noteOutage(error: DatabaseUnavailableError, backend: Backend | null | undefined): void {
+    this.lastOutageAt = performance.now();
+    if (isSilence(error) || isReadOnly(error.cause)) this.#connections.distrustAll();
+    if (isSilence(error) && backend) this.abandon(backend);
+  }
+
+  async #endAbandoned(client: pg.PoolClient): Promise<void> {
+    const backends = [...this.#abandoned];
+    await this.#run(client, endBackends(backends, this.options.tag), false, false).catch((error: unknown) => {
+      // Where this role may not end a backend, the server's own timeout has to.
+      if (error instanceof DatabaseUnavailableError) throw error;
+    });
+    for (const backend of backends) this.#abandoned.delete(backend);
+  }
+
+  async #configure(client: pg.PoolClient): Promise<void> {
+    const [backend] = await this.#run<Backend>(client, raw('SELECT pg_backend_pid() AS pid'), false, false);
+    const direct = !this.options.embedded && isDirect(client, backend!.pid);
     const settings = { ...this.#settings, default_transaction_isolation: 'read committed' };
     if (direct) await this.#run(client, raw(setAll('SESSION', settings)), false, false);
-    this.#direct.set(client, direct);
-    return direct;
+    this.#backends.set(client, direct ? backend! : null);
   }
 
   async #transact<T>(
@@ -151,10 +169,9 @@ export class Database implements Session {
       await this.#run(client, raw('COMMIT'), false, true);
       return result;
     } catch (error) {
-      const silent = error instanceof DatabaseUnavailableError && sqlState(error.cause) === undefined;
       // A BEGIN that the embedded database turned away opened nothing, and a ROLLBACK would wait as long again.
       const unopened = error instanceof TransactionError && client.getTransactionStatus() === 'I';
-      if (!silent && !unopened)
+      if (!isSilence(error) && !unopened)
         await this.#run(client, raw('ROLLBACK'), false, false).catch(() => client.end());
       throw error;
     }

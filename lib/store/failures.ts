@@ -18,6 +18,16 @@ export function isLockTimeout(error: unknown): boolean {
   return sqlState(error instanceof DatabaseUnavailableError ? error.cause : error) === '55P03';
 }
 
+/** Whether a connection failed with no word from the server, which may therefore still hold its transaction. */
+export function isSilence(error: unknown): boolean {
+  return error instanceof DatabaseUnavailableError && sqlState(error.cause) === undefined;
+}
+
+/** Whether the server is read-only, as a primary is once a failover has demoted it. */
+export function isReadOnly(error: unknown): boolean {
+  return sqlState(error) === '25006';
+}
+
 /** Rethrows, with a refusal by the schema's guards as a SchemaVersionError. */
 export function explainUnsafeUpgrade(error: unknown): never {
   throw sqlState(error) === UNSAFE_UPGRADE

@@ -1,6 +1,7 @@
 import pg from 'pg';
-import { CONNECT_TIMEOUT } from './connections.js';
-import { quoteIdentifier } from './sql.js';
+import { CONNECT_TIMEOUT, hangUp, isDirect } from './connections.js';
+import { runStatement } from './session.js';
+import { quoteIdentifier, raw } from './sql.js';
 
 const PING_INTERVAL = 5000;
 const RETRY_DELAY = 1000;
@@ -10,9 +11,13 @@ export interface ListenerOptions {
   readonly channel: string;
   /** Whether a silent connection means a dead one; the embedded database may just be busy. */
   readonly pings: boolean;
+  /** Whether the user vouches that LISTEN works on this connection, even if it is a pooler's. */
+  readonly vouched: boolean;
   onMessage(payload: string): void;
   /** Called at each connection, since messages may have been missed before it. */
   onListening(): void;
+  /** Called once, as the listener gives up for good. */
+  onPooler(): void;
 }
 
 /** Keeps one LISTEN connection, and replaces it when it breaks or goes silent. Polling covers the gaps. */
@@ -41,6 +46,11 @@ export class Listener {
     });
     try {
       await client.connect();
+      // In transaction mode, LISTEN would stay behind on a backend that the pooler lends to others.
+      if (!this.options.vouched && (await isPooled(client))) {
+        this.close();
+        return this.options.onPooler();
+      }
       await client.query(`LISTEN ${quoteIdentifier(channel)}`);
     } catch {
       return this.#drop(client);
@@ -57,8 +67,13 @@ export class Listener {
     clearTimeout(this.#timer);
     this.listening = false;
     this.#client = undefined;
-    // A polite goodbye would wait for ever on a silent socket.
-    client?.connection.stream.destroy();
+    hangUp(client);
     if (!this.#closed) this.#timer = setTimeout(() => void this.#connect(), RETRY_DELAY);
   }
+}
+
+async function isPooled(client: pg.Client): Promise<boolean> {
+  const statement = raw('SELECT pg_backend_pid() AS pid');
+  const [backend] = await runStatement<{ pid: number }>(client, statement, { schema: '', prepare: false });
+  return !isDirect(client, backend!.pid);
 }

@@ -1,6 +1,8 @@
 import type { ClientBase } from 'pg';
 import type { EntityManager, QueryRunner } from 'typeorm';
 import { TransactionError } from '../values/errors.js';
+import type { Backend } from './abandoned-backends.js';
+import { unreachable } from './failures.js';
 import { runStatement, type Session } from './session.js';
 import { sql, type Sql } from './sql.js';
 
@@ -8,7 +10,7 @@ import { sql, type Sql } from './sql.js';
 export type Transaction = EntityManager | QueryRunner | ClientBase;
 
 /** Runs statements in the app's transaction, and refuses each one that would land outside it. */
-export function sessionOf(tx: Transaction, schema: () => string): Session {
+export function sessionOf(tx: Transaction, schema: () => string, timeout?: number): Session {
   const runner = runnerOf(tx);
   return {
     owner: runner ?? tx,
@@ -18,7 +20,7 @@ export function sessionOf(tx: Transaction, schema: () => string): Session {
       if (!isOpen()) throw notOpen();
       const client = runner ? ((await runner.connect()) as ClientBase) : (tx as ClientBase);
       if (!isOpen() || client.getTransactionStatus() === 'I') throw notOpen();
-      return runStatement<Row>(client, statement, { schema: schema(), prepare: false });
+      return runStatement<Row>(client, statement, { schema: schema(), prepare: false, timeout });
     },
   };
 }
@@ -42,7 +44,15 @@ function notOpen(): TransactionError {
   );
 }
 
-/** Names a transaction on the app's connection as this process's, so that the sweep can end it if the process freezes. */
-export async function tagTransaction(session: Session, tag: string): Promise<void> {
-  await session.query(sql`SELECT set_config('application_name', ${tag}, true)`);
+/**
+ * Names a transaction on the app's connection as this process's, so that the sweep can end it if the process
+ * freezes. Refuses a connection that a failover has left on a read-only server.
+ */
+export async function tagTransaction(session: Session, tag: string): Promise<Backend> {
+  const [backend] = await session.query<Backend & { readOnly: boolean }>(sql`
+    SELECT set_config('application_name', ${tag}, true), pg_backend_pid() AS pid,
+      extract(epoch FROM now())::text AS "transactionStart",
+      current_setting('transaction_read_only')::boolean AS "readOnly"`);
+  if (backend!.readOnly) throw unreachable(new Error('the server is read-only'));
+  return backend!;
 }

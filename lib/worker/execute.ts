@@ -2,6 +2,7 @@ import { Directive } from '../graph/step-context.js';
 import { afterFailure, CANCELLED, RELEASE, type Outcome } from '../run/outcome.js';
 import { recordOutcomes } from '../runtime/record-outcomes.js';
 import type { Runtime } from '../runtime/runtime.js';
+import type { Backend } from '../store/abandoned-backends.js';
 import { readInput } from '../store/leases.js';
 import { sessionOf, tagTransaction } from '../store/user-transaction.js';
 import { NonRetryableError, PayloadError, StepAbortedError } from '../values/errors.js';
@@ -80,19 +81,29 @@ function storable({ settings }: Runtime, value: unknown, label: string): Json {
 
 class LeaseGone extends Error {}
 
+/** Milliseconds to wait for the reply to a statement of the engine's on the app's connection. */
+const REPLY_TIMEOUT = 20_000;
+/** A step that got no transaction has not been attempted. */
+const NOT_BEGUN: Outcome = { state: 'requeued', cause: 'snooze', delay: 1000 };
+
 /** The outcome is the transaction's last write, so the handler's writes commit only if it passes the fence. */
-async function executeInTransaction(runtime: Runtime, attempt: Attempt, input: unknown): Promise<undefined> {
+async function executeInTransaction(
+  runtime: Runtime,
+  attempt: Attempt,
+  input: unknown,
+): Promise<Outcome | undefined> {
   const { step, signal } = attempt;
   const news = runtime.news();
   const aborted = new Promise<never>((_, reject) =>
     signal.addEventListener('abort', () => reject(signal.reason)),
   );
   aborted.catch(() => {});
+  let backend: Backend | undefined;
   try {
     await step.pace.served.handler.transact!(async (manager) => {
       signal.throwIfAborted();
-      const session = sessionOf(manager, () => runtime.schema);
-      await tagTransaction(session, runtime.tag);
+      const session = sessionOf(manager, () => runtime.schema, REPLY_TIMEOUT);
+      backend = await tagTransaction(session, runtime.tag);
       attempt.manager = manager;
       const result = await Promise.race([invoke(runtime, attempt, input), aborted]);
       const outcome = await outcomeOf(runtime, attempt, result);
@@ -103,6 +114,13 @@ async function executeInTransaction(runtime: Runtime, attempt: Attempt, input: u
     });
     runtime.hints.publish(news);
   } catch (error) {
+    if (!backend) {
+      if (signal.aborted) throw error;
+      runtime.log.trouble('Opening the transaction of a step', error);
+      return NOT_BEGUN;
+    }
+    // The rollback may not have reached the server.
+    runtime.db.abandon(backend);
     if (!(error instanceof LeaseGone)) throw error;
   }
   return undefined;

@@ -1,5 +1,10 @@
+import type { Client } from 'pg';
 import type { DataSource, EntityManager, QueryRunner } from 'typeorm';
-import { TransactionError } from '../../lib/values/errors.js';
+import { CONNECT_TIMEOUT, hangUp } from '../../lib/store/connections.js';
+import { DatabaseUnavailableError, TransactionError } from '../../lib/values/errors.js';
+
+/** A commit may have deferred constraints to check, and a standby to wait for. */
+const COMMIT_TIMEOUT = 60_000;
 
 /**
  * Commits if `work` resolves and rolls back if it rejects. Unlike `DataSource.transaction`, it
@@ -11,19 +16,22 @@ export async function runInTransaction<T>(
 ): Promise<T> {
   const runner = dataSource.createQueryRunner('master');
   const allow = gateStatements(runner);
+  const client = (await runner.connect()) as Client;
   try {
-    await runner.startTransaction('READ COMMITTED');
+    await within(CONNECT_TIMEOUT, client, runner.startTransaction('READ COMMITTED'));
     allow((sql) => sql !== 'COMMIT' && sql !== 'ROLLBACK');
     const result = await work(runner.manager);
     allow(() => true);
     // Each call ends one level, and the handler may have left savepoints open.
-    do await runner.commitTransaction();
+    do await within(COMMIT_TIMEOUT, client, runner.commitTransaction());
     while (runner.isTransactionActive);
     return result;
   } catch (error) {
     // A statement that queued behind the ROLLBACK would commit by itself.
     allow((sql) => sql.startsWith('ROLLBACK'));
-    await rollBack(runner);
+    const isSound = (await rollBack(runner, client)) && !(error instanceof DatabaseUnavailableError);
+    // Releasing does not roll back, so the pool must not get a doubtful connection alive.
+    if (!isSound && !runner.isReleased) await within(CONNECT_TIMEOUT, client, client.end());
     throw error;
   } finally {
     await runner.release();
@@ -46,15 +54,17 @@ function gateStatements(runner: QueryRunner): (filter: StatementFilter) => void 
   };
 }
 
-async function rollBack(runner: QueryRunner): Promise<void> {
+async function rollBack(runner: QueryRunner, client: Client): Promise<boolean> {
   try {
-    while (runner.isTransactionActive) await runner.rollbackTransaction();
+    while (runner.isTransactionActive) await within(CONNECT_TIMEOUT, client, runner.rollbackTransaction());
+    return client.getTransactionStatus() === 'I';
   } catch {
-    // Releasing does not roll back, so the pool must not get this connection alive.
-    if (runner.isReleased) return;
-    await runner
-      .connect()
-      .then((client: { end(): Promise<void> }) => client.end())
-      .catch(() => undefined);
+    return false;
   }
+}
+
+/** The app's pool may have no timeouts, and a connection that has gone silent would keep its place for ever. */
+function within(milliseconds: number, client: Client, reply: Promise<void>): Promise<void> {
+  const timer = setTimeout(hangUp, milliseconds, client).unref();
+  return reply.finally(() => clearTimeout(timer));
 }

@@ -2,6 +2,7 @@ import type { ModulesContainer } from '@nestjs/core';
 import type { PoolConfig } from 'pg';
 import type { DataSource, EntityManager } from 'typeorm';
 import type { EngineOptions } from '../../lib/options.js';
+import { connectionConfig } from '../../lib/store/connections.js';
 import { embeddedBehind, isEmbedded } from '../../lib/store/embedded-database.js';
 import { findAppDataSource } from './app-data-source.js';
 import { Permits } from './permits.js';
@@ -78,7 +79,7 @@ async function connect(database: EngineOptions['database']): Promise<DataSource>
   const typeorm = await import('typeorm');
   return new typeorm.DataSource({
     type: 'postgres',
-    extra: poolConfigOf(database),
+    extra: connectionConfig(poolConfigOf(database), 'cyclone-steps', isEmbedded(database)),
     installExtensions: false,
   }).initialize();
 }

@@ -17,6 +17,8 @@ export interface PostgresOptions {
   bin?: string;
   /** Server settings. Whatever is not given keeps PostgreSQL's default, so commits are durable. */
   settings?: Record<string, string | number>;
+  /** Makes it a streaming standby of this server. */
+  standbyOf?: Postgres;
 }
 
 export interface Postgres {
@@ -95,7 +97,11 @@ export async function startPostgres(options: PostgresOptions = {}): Promise<Post
 
   process.once('exit', abandon);
   const initdbFlags = ['--username=postgres', '--auth=trust', '--encoding=UTF8', '--locale=C', '--no-sync'];
-  await promisify(execFile)(join(bin, 'initdb'), ['-D', dataDir, ...initdbFlags], spawnOptions);
+  const copyFlags = ['--write-recovery-conf', '--checkpoint=fast', '--no-sync'];
+  const [program, flags] = options.standbyOf
+    ? ['pg_basebackup', [`--dbname=${options.standbyOf.url}`, ...copyFlags]]
+    : ['initdb', initdbFlags];
+  await promisify(execFile)(join(bin, program), ['-D', dataDir, ...flags], spawnOptions);
   const port = await freePort();
   await start();
   const url = `postgres://postgres@127.0.0.1:${port}/postgres`;
