@@ -38,6 +38,21 @@ describe('a graph that needs a feature', () => {
     await next.cyclone.submit(FanOut, [1]);
   });
 
+  it('is not submitted, cancelled or purged by a process that lacks it', async () => {
+    const { old, next, db } = await fleetWithout('forEach');
+    const run = await next.cyclone.submit(FanOut, [1]);
+    await expect(old.cyclone.submit(FanOut, [1])).rejects.toThrow(FeatureUnsupportedError);
+    await expect(old.cyclone.run(run.id).cancel()).rejects.toThrow(FeatureUnsupportedError);
+
+    await next.cyclone.start();
+    await run.finished();
+    await (await next.cyclone.submit(Plain, null)).finished();
+    await old.cyclone.purgeTerminalRuns({ olderThan: 0 });
+    expect(await db.query('SELECT name FROM cyclone_runs')).toEqual([{ name: 'fan-out' }]);
+  });
+});
+
+describeOnServer('a graph that needs a feature, with workers of two builds', () => {
   it('keeps such a worker from starting until its runs have finished', async () => {
     const { old, next } = await fleetWithout('forEach');
     const run = await next.cyclone.submit(FanOut, [1]);
@@ -46,28 +61,6 @@ describe('a graph that needs a feature', () => {
     await run.finished();
     await old.cyclone.start();
     expect(await old.cyclone.workers.list()).toHaveLength(2);
-  });
-
-  it('is not submitted, cancelled or purged by a process that lacks it', async () => {
-    const { old, next, db } = await fleetWithout('forEach');
-    const run = await next.cyclone.submit(FanOut, [1]);
-    await expect(old.cyclone.submit(FanOut, [1])).rejects.toThrow(FeatureUnsupportedError);
-    await expect(old.cyclone.run(run.id).cancel()).rejects.toThrow(FeatureUnsupportedError);
-
-    await next.cyclone.start();
-    await Promise.all([run.finished(), (await next.cyclone.submit(Plain, null)).finished()]);
-    await old.cyclone.purgeTerminalRuns({ olderThan: 0 });
-    expect(await db.query('SELECT name FROM cyclone_runs')).toEqual([{ name: 'fan-out' }]);
-  });
-
-  it('is not retried while a live worker lacks it', async () => {
-    const { old, next } = await fleetWithout('forEach');
-    await next.cyclone.start();
-    const run = await next.cyclone.submit(FanOut, [-1]);
-    await run.finished();
-    await old.cyclone.start();
-    await expect(run.retry()).rejects.toThrow(/lacks forEach/);
-    expect(await run.finished()).toBe('failed');
   });
 
   it("holds a schedule's slot, at no cost in failures, until that worker has gone", async () => {
@@ -84,6 +77,16 @@ describe('a graph that needs a feature', () => {
     await engine.advanceClock(2000);
     await engine.runDue();
     expect(await next.cyclone.runs.list({ name: 'fan-out' })).toHaveLength(1);
+  });
+
+  it('is not retried while a live worker lacks it', async () => {
+    const { old, next } = await fleetWithout('forEach');
+    await next.cyclone.start();
+    const run = await next.cyclone.submit(FanOut, [-1]);
+    await run.finished();
+    await old.cyclone.start();
+    await expect(run.retry()).rejects.toThrow(/lacks forEach/);
+    expect(await run.finished()).toBe('failed');
   });
 });
 
