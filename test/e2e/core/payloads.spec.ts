@@ -44,3 +44,15 @@ it('refuses what cannot round-trip, with its path, and does not retry such an ou
   await expect(job.result()).rejects.toThrow('output: lookup');
   expect(await stepsOf(db, job.id)).toMatchObject([{ attempt: 1 }]);
 });
+
+it('knows a stored definition as the same one, though jsonb would reorder its keys', async () => {
+  const literal = { longer: 1, b: { zz: 2, a: 3 } };
+  const Literal = flow('literal', (w) => w.step('a', 'echo', { ...literal, input: w.input }));
+  const worker = await bootApp({ providers: [echo], workflows: [Literal] });
+  const producer = await bootApp({ db: worker.db });
+  for (const { cyclone } of [worker, producer]) {
+    expect(await (await cyclone.submit('literal', 4)).result()).toEqual({ ...literal, input: 4 });
+  }
+  expect(await worker.db.query('SELECT DISTINCT definition FROM cyclone_workflow_runs')).toHaveLength(1);
+  expect(await countOf(worker.db, 'cyclone_definitions')).toBe(1);
+});

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { fromAll } from '../../../src/index.js';
+import { defineStep, fromAll } from '../../../src/index.js';
 import { bootApp } from '../../support/app.js';
 import { describeOnServer, testDatabase, type TestDatabase } from '../../support/database.js';
 import { until } from '../../support/until.js';
@@ -17,6 +17,8 @@ import {
 
 const HOUR = 3_600_000;
 const TWENTY = Array.from({ length: 20 }, (_, n) => n);
+const Other = defineStep<number, number>('other');
+const Later = flow('later', (w) => w.waitFor('wait', 'go', { after: [w.step('first', 'held')] }));
 
 async function lock(db: TestDatabase, table: string) {
   const holder = await begin(db);
@@ -74,12 +76,38 @@ describeOnServer.each([
   });
 });
 
+describeOnServer('a worker that remembers an outdated state of a run', () => {
+  const Pair = flow('pair', (w) =>
+    w.step('join', 'echo', [w.step('mine', 'held', 1), w.step('theirs', Other, 2)]),
+  );
+
+  it('still joins on a sibling that another worker finished', async () => {
+    const held = heldStep();
+    const { cyclone, db } = await bootApp({ providers: [held.provider, echo] });
+    const run = await cyclone.submit(Pair, null);
+    await held.started();
+    await bootApp({ db, providers: [notingStep('other').provider] });
+    await until(() => countOf(db, `cyclone_workflow_runs WHERE marks = 'acp'`));
+    held.open();
+    expect(await run.result({ timeout: '20s' })).toEqual([1, 2]);
+  });
+
+  it('still finds a signal that another process sent', async () => {
+    const held = heldStep();
+    const { cyclone, db } = await bootApp({ providers: [held.provider] });
+    const run = await cyclone.submit(Later, null);
+    await held.started();
+    await (await bootApp({ db })).cyclone.run(run.id).signal('go', 'early');
+    held.open();
+    expect(await run.result({ timeout: '20s' })).toBe('early');
+  });
+});
+
 describeOnServer('a signal', () => {
   const Timed = flow('timed', (w) => w.waitFor('wait', 'go', { timeout: '1h', onTimeout: 'continue' }));
 
   it('that lands while its wait is being started is not lost, and goes to no other run', async () => {
     const held = heldStep();
-    const Later = flow('later', (w) => w.waitFor('wait', 'go', { after: [w.step('first', 'held')] }));
     const app = await bootApp({ providers: [held.provider] });
     const [run, other] = await app.cyclone.submitMany(Later, [null, null]);
     await held.started(2);

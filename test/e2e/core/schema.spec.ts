@@ -39,7 +39,9 @@ describe('migrations', () => {
     const db = await testDatabase();
     const schemas = [`${db.schema} "A" $1`, `${db.schema} 'a'`];
     const drops = schemas.map((schema) => `DROP SCHEMA IF EXISTS "${schema.replaceAll('"', '""')}" CASCADE`);
-    onTestFinished(async () => void (await db.query(drops.join(';'))));
+    onTestFinished(async () => {
+      await db.query(drops.join(';'));
+    });
     const notes = schemas.map(() => notingStep('note'));
     const Nap = flow('nap', (w) => w.step('a', 'note', w.input, { after: [w.sleep('nap', 1)] }));
     for (const [index, schema] of schemas.entries()) {

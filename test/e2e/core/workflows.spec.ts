@@ -11,6 +11,7 @@ import {
   flow,
   heldStep,
   nodeStates,
+  notingStep,
   ONCE,
   runAllDue,
   skip,
@@ -107,12 +108,14 @@ describe.each([
   ['steps', 'odd'],
   ['workflows', Odd],
 ])('a forEach of %s', (_, target: any) => {
-  it('keeps item order, for none, one or several chunks of items', async () => {
-    const Each = flow('each', (w) => w.step('join', 'echo', w.forEach('each', w.input, target)));
+  it('keeps item order and joins once, for none, one or several chunks of items', async () => {
+    const Each = flow('each', (w) => w.step('join', 'join', w.forEach('each', w.input, target)));
     const lists = [0, 1, 600].map((length) => Array.from({ length }, (_item, n) => 2 * n + 1));
-    const { cyclone } = await bootApp({ providers: [odd, echo] });
+    const joined = notingStep('join');
+    const { cyclone } = await bootApp({ providers: [odd, joined.provider] });
     const runs = await cyclone.submitMany(Each, lists);
     expect(await Promise.all(runs.map((run) => run.result()))).toEqual(lists);
+    expect(joined.inputs).toHaveLength(lists.length);
   });
 
   it('stops at a failed item, or gives null for it when told to continue', async () => {

@@ -157,8 +157,8 @@ function endOf({ node, item }: LiveRow, state: FinalStepState): EndedEvent {
 
 /** All of a run's end that the order of events must not change. */
 export function endingOf({ root, rows }: World) {
-  const outputs = [...root.marks].map((mark, node) =>
-    mark === Mark.completed ? decode(rows.nodeRow(ROOT, node)!.output!) : null,
-  );
+  const outputs = root.marks
+    .split('')
+    .map((mark, node) => (mark === Mark.completed ? decode(rows.nodeRow(ROOT, node)!.output!) : null));
   return { state: root.state, marks: root.marks, outputs };
 }
