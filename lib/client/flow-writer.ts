@@ -1,11 +1,12 @@
 import type { KeyedResult, KeyedRun } from '../flow/keyed-write.js';
 import { Turns, type Turn } from '../flow/turns.js';
+import { isOutage } from '../runtime/batcher.js';
 import type { Runtime } from '../runtime/runtime.js';
 import type { Session } from '../store/session.js';
 import type { InputKeys } from './key-options.js';
 import { KeyedWriter } from './keyed-writer.js';
 import type { TransactionWatcher } from './transaction-watcher.js';
-import { Writer, type Call } from './writer.js';
+import { unsent, Writer, type Call } from './writer.js';
 
 export interface FlowCall extends Call {
   readonly runs: readonly KeyedRun[];
@@ -26,6 +27,8 @@ export class FlowWriter {
   /** With one lane, the order of its calls is the order of their positions. */
   readonly #ordered: Writer;
   readonly #last: { job?: Promise<void>; workflow?: Promise<void> } = {};
+  /** The last outage that failed a call. */
+  #outage?: unknown;
 
   constructor(
     runtime: Runtime,
@@ -48,6 +51,7 @@ export class FlowWriter {
 
   async write(call: FlowCall): Promise<FlowResult> {
     const { runs, transaction, turn } = call;
+    const outage = this.#outage;
     if (turn?.ready) await turn.ready;
     if (runs[0]!.keys.length > 0) {
       if (transaction) {
@@ -57,7 +61,7 @@ export class FlowWriter {
       }
       // It goes by another lane than the calls before it in its sequence, so they must have landed.
       if (turn) await Promise.allSettled(Object.values(this.#last));
-      return { results: await this.#keyed.write(call) };
+      return { results: await this.#unlessOutage(outage, () => this.#keyed.write(call)) };
     }
     const results = runs.map(({ submission }) => ({ runId: submission.runId, duplicate: false }));
     if (transaction) {
@@ -69,7 +73,7 @@ export class FlowWriter {
       ? (['workflow', 'job'] as const)
       : (['job', 'workflow'] as const);
     if (this.#last[other]) await Promise.allSettled([this.#last[other]]);
-    const writing = (this.#last[own] = this.#ordered.write(call));
+    const writing = (this.#last[own] = this.#unlessOutage(outage, () => this.#ordered.write(call)));
     turn?.end();
     await writing;
     return { results };
@@ -78,5 +82,16 @@ export class FlowWriter {
   async whenIdle(): Promise<void> {
     await this.#ordered.whenIdle();
     await this.#keyed.whenIdle();
+  }
+
+  /** A call that waited behind one that met an outage would wait as long again, only to fail. */
+  async #unlessOutage<T>(known: unknown, write: () => Promise<T>): Promise<T> {
+    if (this.#outage !== known) throw unsent(this.#outage);
+    try {
+      return await write();
+    } catch (error) {
+      if (isOutage(error)) this.#outage = error;
+      throw error;
+    }
   }
 }

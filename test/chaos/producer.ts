@@ -55,6 +55,7 @@ export class Producer {
     order: { weight: 4, run: () => this.order() },
     transfers: { weight: 3, run: () => this.transfers() },
   };
+  private readonly untried = Object.values(this.actions);
 
   constructor(
     private readonly cyclone: CycloneClient,
@@ -81,10 +82,15 @@ export class Producer {
         await pause(this.random.between(10, 100));
         continue;
       }
-      const run = (await this.actions[this.random.weighted(this.actions)].run()).at(-1);
+      const run = (await this.nextAction().run()).at(-1);
       const receipt = await run?.result({ timeout: PATIENCE }).catch(ignoring(CycloneError));
       if (run && receipt) this.journal({ type: 'result', runId: run.id, by: receipt.by });
     }
+  }
+
+  /** Each action once, so that the shortest run has them all, and then by weight. */
+  private nextAction() {
+    return this.untried.pop() ?? this.actions[this.random.weighted(this.actions)];
   }
 
   private key(choices: number): string {

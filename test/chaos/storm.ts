@@ -13,8 +13,8 @@ export interface StormOptions extends Pick<FleetOptions, 'seed' | 'workers' | 'p
   duration: number;
   faults: number;
   steps: number;
-  /** Milliseconds between faults, on average. */
-  gap: number;
+  /** Milliseconds between faults, on average. Without it there are none. */
+  gap?: number;
   onProgress?: (line: string) => void;
 }
 
@@ -46,7 +46,7 @@ export async function storm(options: StormOptions): Promise<Aftermath> {
     const start = performance.now();
     let over = false;
     const watching = watch(fleet, saboteur, totals, options).finally(() => (over = true));
-    for (;;) {
+    while (options.gap !== undefined) {
       await pause(random.between(0, 2 * options.gap));
       if (over) break;
       saboteur.strike();

@@ -52,6 +52,7 @@ const logger: LoggerService = {
 export async function bootApp(options: AppOptions = {}): Promise<TestApp> {
   const { imports = [], providers, controllers, workflows = [], db: given, ...cycloneOptions } = options;
   const db = given ?? (await testDatabase());
+  const listenDatabase = options.database ? undefined : process.env.CYCLONE_TEST_LISTEN_URL;
   const logs: string[] = [];
   openLogs.add(logs);
 
@@ -62,7 +63,7 @@ export async function bootApp(options: AppOptions = {}): Promise<TestApp> {
 
   const compiled = await Test.createTestingModule({
     imports: [
-      CycloneModule.forRoot({ database: db.database, schema: db.schema, ...cycloneOptions }),
+      CycloneModule.forRoot({ database: db.database, schema: db.schema, listenDatabase, ...cycloneOptions }),
       CycloneModule.forFeature({ workflows }),
       ...imports,
     ],

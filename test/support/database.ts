@@ -2,8 +2,14 @@ import { randomBytes } from 'node:crypto';
 import pg from 'pg';
 import { describe, inject, onTestFinished } from 'vitest';
 import type { EmbeddedDatabase } from '../../lib/store/embedded-database.js';
+import { turnHostile } from '../environments/hostile-host.js';
 
 const serverUrl = inject('serverUrl');
+const { CYCLONE_TEST_ADMIN_URL, CYCLONE_TEST_HOSTILE, CYCLONE_TEST_POOLED } = process.env;
+const shield = CYCLONE_TEST_HOSTILE ? turnHostile() : {};
+
+/** Whether the server is behind a pooler in transaction mode. */
+export const isPooled: boolean = CYCLONE_TEST_POOLED !== undefined;
 
 /** False when the run has only the embedded database. */
 export const hasServer: boolean = serverUrl !== undefined;
@@ -36,7 +42,8 @@ function sharedEmbedded(): Promise<EmbeddedDatabase> {
 /** Gives a test a schema of its own, which is dropped after whatever the test sets up later is cleaned up. */
 export async function testDatabase({ shared = false } = {}): Promise<TestDatabase> {
   const database = serverUrl ?? (await sharedEmbedded());
-  const poolConfig = typeof database === 'string' ? { connectionString: database } : database.poolConfig;
+  const poolConfig =
+    typeof database === 'string' ? { connectionString: database, ...shield } : database.poolConfig;
   const schema = `test_${randomBytes(8).toString('hex')}`;
   const pool = new pg.Pool({ ...poolConfig, max: 4 });
   // Tests end connections on purpose. A query on one still rejects.
@@ -68,6 +75,17 @@ export async function testDatabase({ shared = false } = {}): Promise<TestDatabas
   const dispose = () => (disposal ??= drop());
 
   if (!shared) onTestFinished(dispose);
-  await query(`CREATE SCHEMA ${schema}`);
+  await (CYCLONE_TEST_ADMIN_URL ? grantSchema(schema) : query(`CREATE SCHEMA ${schema}`));
   return { database, url: serverUrl ?? '', poolConfig, schema, query, dispose };
+}
+
+/** Where the tests' role may create nothing, has the administrator make it a schema. */
+export async function grantSchema(name: string): Promise<void> {
+  if (!CYCLONE_TEST_ADMIN_URL) return;
+  const admin = new pg.Client(CYCLONE_TEST_ADMIN_URL);
+  await admin.connect();
+  const owner = new URL(serverUrl!).username;
+  await admin
+    .query(`CREATE SCHEMA ${pg.escapeIdentifier(name)} AUTHORIZATION ${owner}`)
+    .finally(() => admin.end());
 }

@@ -3,7 +3,7 @@ import { findPostgresBinaries } from './postgres-binaries.js';
 import { startPostgres } from './postgres.js';
 
 /** Tests never pull the plug on this server, so it need not wait for the disk. */
-const SETTINGS = { fsync: 'off', full_page_writes: 'off', max_connections: 400 };
+export const SUITE_SETTINGS = { fsync: 'off', full_page_writes: 'off', max_connections: 400 };
 
 /**
  * Picks the database of a test run: `DATABASE_URL`, else a throwaway server, else the embedded database,
@@ -15,7 +15,7 @@ export default async function setup(project: TestProject) {
   if (DATABASE_URL) return project.provide('serverUrl', DATABASE_URL);
   if (!findPostgresBinaries()) return;
 
-  const server = await startPostgres({ settings: SETTINGS });
+  const server = await startPostgres({ settings: SUITE_SETTINGS });
   project.provide('serverUrl', server.url);
   return () => server.dispose();
 }
