@@ -121,6 +121,7 @@ describe('rate limits', () => {
     release();
     const startedAfter = async (hours: number, count: number) => {
       await engine.advanceClock(hours * HOUR);
+      await engine.runDue();
       await until(() => started.length >= count);
       await examined(db);
       await engine.runDue();
