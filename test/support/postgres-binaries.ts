@@ -1,5 +1,5 @@
-import { existsSync, readdirSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
+import { existsSync, readdirSync, realpathSync } from 'node:fs';
+import { delimiter, dirname, join } from 'node:path';
 
 /** Debian and Ubuntu keep the server's programs off the PATH, in one directory per major version. */
 const DEBIAN_HOME = '/usr/lib/postgresql';
@@ -12,5 +12,7 @@ export function findPostgresBinaries(): string | undefined {
     ...(process.env.PATH ?? '').split(delimiter),
     ...versions.sort((a, b) => Number(b) - Number(a)).map((version) => join(DEBIAN_HOME, version, 'bin')),
   ];
-  return candidates.find((bin) => ['initdb', 'postgres'].every((name) => existsSync(join(bin, name))));
+  const found = candidates.find((bin) => ['initdb', 'postgres'].every((name) => existsSync(join(bin, name))));
+  // A link on the PATH leads to the directory that has the other programs too.
+  return found && dirname(realpathSync(join(found, 'postgres')));
 }
