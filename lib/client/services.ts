@@ -60,7 +60,7 @@ export class ClientServices {
   /** The app's transaction that a call joins: the one it names, else the ambient one, else none. */
   transactionOf({ tx }: TransactionOption): Session | undefined {
     const transaction = tx === undefined ? this.runtime.options.ambientTransaction?.() : tx;
-    return transaction == null ? undefined : sessionOf(transaction as Transaction, () => this.runtime.schema);
+    return transaction == null ? undefined : sessionOf(transaction as Transaction, this.runtime);
   }
 
   /**

@@ -69,7 +69,7 @@ export class Writer {
   async writeIn(session: Session, { submissions, kinds }: Call, identify = false): Promise<Committed> {
     for (let start = 0; ;) {
       const created = submissions.slice(start, (start += batchLength(submissions, start)));
-      const committed = await commit(session, { created, kinds, identify });
+      const committed = await commit(session.preparing ?? session, { created, kinds, identify });
       if (committed.retired.length > 0) throw new KindRetiredError(committed.retired);
       if (start === submissions.length) return committed;
     }

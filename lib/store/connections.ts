@@ -1,6 +1,9 @@
 import pg from 'pg';
 import { ClientClosedError } from '../values/errors.js';
 import { unreachable } from './failures.js';
+import { raw } from './sql.js';
+
+export const BACKEND_PID = raw('SELECT pg_backend_pid() AS pid');
 
 export const CONNECT_TIMEOUT = 5000;
 const GOODBYE_TIMEOUT = 500;

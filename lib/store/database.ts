@@ -1,26 +1,12 @@
 import type pg from 'pg';
 import { DatabaseUnavailableError, TransactionError } from '../values/errors.js';
 import { endBackends, type Backend } from './abandoned-backends.js';
-import { connectionConfig, Connections, isDirect } from './connections.js';
+import { BACKEND_PID, connectionConfig, Connections, isDirect } from './connections.js';
 import { classify, embeddedRefusal, isDeadlock, isLockTimeout, isReadOnly, isSilence } from './failures.js';
+import { FIXED_PLANS, FREE_PLANS, setAll } from './planner.js';
 import { runStatement, type Session } from './session.js';
 import { raw, type Sql } from './sql.js';
 
-/**
- * The engine's tables swing between empty and huge, so their statistics are often wrong. Each statement is
- * written to have one good plan, by index and nested loop, and these settings leave the planner no other.
- */
-const FIXED_PLANS = {
-  enable_seqscan: 'off',
-  enable_bitmapscan: 'off',
-  enable_hashjoin: 'off',
-  enable_mergejoin: 'off',
-  enable_memoize: 'off',
-  plan_cache_mode: 'force_generic_plan',
-};
-const FREE_PLANS = Object.fromEntries(
-  Object.entries(FIXED_PLANS).map(([name, value]) => [name, value === 'off' ? 'on' : 'auto']),
-);
 const DEADLOCK_RETRIES = 10;
 
 export interface DatabaseOptions {
@@ -135,7 +121,7 @@ export class Database implements Session {
   }
 
   async #configure(client: pg.PoolClient): Promise<void> {
-    const [backend] = await this.#run<Backend>(client, raw('SELECT pg_backend_pid() AS pid'), false, false);
+    const [backend] = await this.#run<Backend>(client, BACKEND_PID, false, false);
     const direct = !this.options.embedded && isDirect(client, backend!.pid);
     const settings = { ...this.#settings, default_transaction_isolation: 'read committed' };
     if (direct) await this.#run(client, raw(setAll('SESSION', settings)), false, false);
@@ -192,10 +178,4 @@ export class Database implements Session {
       throw (this.options.embedded && embeddedRefusal(error)) || classify(error, commits);
     }
   }
-}
-
-function setAll(scope: 'SESSION' | 'LOCAL', settings: Record<string, string | number>): string {
-  return Object.entries(settings)
-    .map(([name, value]) => `SET ${scope} ${name} = '${value}'`)
-    .join('; ');
 }

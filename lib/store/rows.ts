@@ -17,7 +17,10 @@ export type Columns<T> = Record<string, readonly [ColumnType, (item: T, index: n
  * items there are. A column with the same value throughout, as most have in a batch, is sent once.
  */
 export function rows<T>(items: readonly T[], columns: Columns<T>): Sql {
-  const selected = [sql`generate_series(1, ${items.length}::int) AS ordinal`];
+  // The planner takes a series of unknown length for 1,000 rows, and would then plan each single write afresh.
+  const selected = [
+    items.length === 1 ? raw('1 AS ordinal') : sql`generate_series(1, ${items.length}::int) AS ordinal`,
+  ];
   for (const name in columns) {
     const [type, valueOf] = columns[name]!;
     const first = items.length === 0 ? null : (valueOf(items[0]!, 0) ?? null);

@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import type { ClientBase, CustomTypesConfig, QueryConfig } from 'pg';
 import { render, type Sql } from './sql.js';
 
@@ -5,6 +6,8 @@ import { render, type Sql } from './sql.js';
 export interface Session {
   /** For a user's transaction, the same object whenever it is given. */
   readonly owner?: object;
+  /** For a user's transaction: prepares statements, so each must have a plan that no table size can spoil. */
+  readonly preparing?: Session;
   query<Row = never>(statement: Sql): Promise<Row[]>;
 }
 
@@ -26,10 +29,12 @@ const TYPES = { getTypeParser: (oid: number) => PARSERS[oid] ?? asText } as Cust
 
 /** Statements vary in shape, and each prepared one costs every backend memory. */
 const MAX_PREPARED = 256;
+/** The ESM and the CommonJS build may both be loaded, and share the app's connections. */
+const PREFIX = `cyclone_${randomBytes(4).toString('hex')}_`;
 const names = new Map<string, string>();
 
 function nameOf(text: string): string | undefined {
-  if (names.size < MAX_PREPARED && !names.has(text)) names.set(text, `cyclone_${names.size}`);
+  if (names.size < MAX_PREPARED && !names.has(text)) names.set(text, `${PREFIX}${names.size}`);
   return names.get(text);
 }
 

@@ -2,27 +2,52 @@ import type { ClientBase } from 'pg';
 import type { EntityManager, QueryRunner } from 'typeorm';
 import { TransactionError } from '../values/errors.js';
 import type { Backend } from './abandoned-backends.js';
+import { BACKEND_PID, isDirect } from './connections.js';
 import { unreachable } from './failures.js';
+import { FIXED_PLANS, setAll } from './planner.js';
 import { runStatement, type Session } from './session.js';
-import { sql, type Sql } from './sql.js';
+import { raw, sql, type Sql } from './sql.js';
 
 /** An open transaction of the app's. */
 export type Transaction = EntityManager | QueryRunner | ClientBase;
 
+interface Host {
+  readonly schema: string;
+  readonly settings: { readonly embedded?: object };
+}
+
+/** Whether each of the app's connections reaches a backend of its own, where a prepared statement stays. */
+const direct = new WeakMap<ClientBase, boolean>();
+
 /** Runs statements in the app's transaction, and refuses each one that would land outside it. */
-export function sessionOf(tx: Transaction, schema: () => string, timeout?: number): Session {
+export function sessionOf(tx: Transaction, host: Host, timeout?: number): Session {
   const runner = runnerOf(tx);
+  // A released runner still hands out its client, which may by now be someone else's.
+  const isOpen = (): boolean => !runner || (!runner.isReleased && runner.isTransactionActive);
+
+  async function run<Row>(statement: Sql, prepares: boolean): Promise<Row[]> {
+    if (!isOpen()) throw notOpen();
+    const client = runner ? ((await runner.connect()) as ClientBase) : (tx as ClientBase);
+    if (prepares && !direct.has(client)) {
+      const [backend] = await run<{ pid: number }>(BACKEND_PID, false);
+      direct.set(client, !host.settings.embedded && isDirect(client, backend!.pid));
+    }
+    if (!isOpen() || client.getTransactionStatus() === 'I') throw notOpen();
+    const prepare = prepares && direct.get(client)!;
+    return runStatement<Row>(client, statement, { schema: host.schema, prepare, timeout });
+  }
+
   return {
     owner: runner ?? tx,
-    async query<Row>(statement: Sql): Promise<Row[]> {
-      // A released runner still hands out its client, which may by now be someone else's.
-      const isOpen = (): boolean => !runner || (!runner.isReleased && runner.isTransactionActive);
-      if (!isOpen()) throw notOpen();
-      const client = runner ? ((await runner.connect()) as ClientBase) : (tx as ClientBase);
-      if (!isOpen() || client.getTransactionStatus() === 'I') throw notOpen();
-      return runStatement<Row>(client, statement, { schema: schema(), prepare: false, timeout });
-    },
+    query: (statement) => run(statement, false),
+    preparing: { query: (statement) => run(statement, true) },
   };
+}
+
+/** Gives the rest of the app's transaction the engine's planner settings, so that any statement can be prepared. */
+export async function takeOver(session: Session): Promise<Session> {
+  await session.query(raw(setAll('LOCAL', FIXED_PLANS)));
+  return session.preparing!;
 }
 
 function runnerOf(tx: Transaction): QueryRunner | undefined {
@@ -49,7 +74,7 @@ function notOpen(): TransactionError {
  * freezes. Refuses a connection that a failover has left on a read-only server.
  */
 export async function tagTransaction(session: Session, tag: string): Promise<Backend> {
-  const [backend] = await session.query<Backend & { readOnly: boolean }>(sql`
+  const [backend] = await session.preparing!.query<Backend & { readOnly: boolean }>(sql`
     SELECT set_config('application_name', ${tag}, true), pg_backend_pid() AS pid,
       extract(epoch FROM now())::text AS "transactionStart",
       current_setting('transaction_read_only')::boolean AS "readOnly"`);

@@ -4,7 +4,7 @@ import { recordOutcomes } from '../runtime/record-outcomes.js';
 import type { Runtime } from '../runtime/runtime.js';
 import type { Backend } from '../store/abandoned-backends.js';
 import { readInput } from '../store/leases.js';
-import { sessionOf, tagTransaction } from '../store/user-transaction.js';
+import { sessionOf, tagTransaction, takeOver } from '../store/user-transaction.js';
 import { NonRetryableError, PayloadError, StepAbortedError } from '../values/errors.js';
 import { decode, encode, type Json } from '../values/payload.js';
 import { parseWith } from '../values/schema.js';
@@ -102,14 +102,14 @@ async function executeInTransaction(
   try {
     await step.pace.served.handler.transact!(async (manager) => {
       signal.throwIfAborted();
-      const session = sessionOf(manager, () => runtime.schema, REPLY_TIMEOUT);
+      const session = sessionOf(manager, runtime, REPLY_TIMEOUT);
       backend = await tagTransaction(session, runtime.tag);
       attempt.manager = manager;
       const result = await Promise.race([invoke(runtime, attempt, input), aborted]);
       const outcome = await outcomeOf(runtime, attempt, result);
       signal.throwIfAborted();
       const duration = performance.now() - attempt.startedAt;
-      const { stale } = await recordOutcomes(session, [{ step, outcome, duration }], news);
+      const { stale } = await recordOutcomes(await takeOver(session), [{ step, outcome, duration }], news);
       if (stale > 0) throw new LeaseGone();
     });
     runtime.hints.publish(news);

@@ -1,0 +1,21 @@
+/**
+ * The engine's tables swing between empty and huge, so their statistics are often wrong. Each statement is
+ * written to have one good plan, by index and nested loop, and these settings leave the planner no other.
+ */
+export const FIXED_PLANS = {
+  enable_seqscan: 'off',
+  enable_bitmapscan: 'off',
+  enable_hashjoin: 'off',
+  enable_mergejoin: 'off',
+  enable_memoize: 'off',
+  plan_cache_mode: 'force_generic_plan',
+};
+export const FREE_PLANS = Object.fromEntries(
+  Object.entries(FIXED_PLANS).map(([name, value]) => [name, value === 'off' ? 'on' : 'auto']),
+);
+
+export function setAll(scope: 'SESSION' | 'LOCAL', settings: Record<string, string | number>): string {
+  return Object.entries(settings)
+    .map(([name, value]) => `SET ${scope} ${name} = '${value}'`)
+    .join('; ');
+}
