@@ -103,14 +103,16 @@ export class Driver {
     return measurement;
   }
 
-  private async flow({ callers }: Of<'flow'>): Promise<Measurement> {
+  private async flow({ callers, wave = Infinity }: Of<'flow'>): Promise<Measurement> {
     const { engine } = this.subject;
     await engine.beforeWorker?.();
     await engine.startWorker();
-    const run = async (count: number) => {
-      this.expected += count * callsPerRun(this.work);
-      await share(count, callers, (n) => engine.submit(this.job(n)));
-      return this.finished();
+    const run = async (count: number): Promise<number> => {
+      const runs = Math.min(count, wave);
+      this.expected += runs * callsPerRun(this.work);
+      await share(runs, callers, (n) => engine.submit(this.job(n)));
+      const finishedAt = await this.finished();
+      return runs < count ? run(count - runs) : finishedAt;
     };
     await run(warmUpFor(this.trial.size));
     return this.timed(() => run(this.trial.size));

@@ -37,9 +37,10 @@ function cluttered(name: string, title: string, clutter: Clutter): Workload {
 const graphs = (['wide', 'deep'] as const).flatMap((shape) =>
   [20, 2000].map((nodes): Workload => ({
     name: `${shape}-${nodes}`,
-    title: `a ${shape} graph of ${nodes} nodes, 64 callers`,
+    title: `a ${shape} graph of ${nodes} nodes, 64 runs at a time`,
     unit: 'steps/s',
-    method: { type: 'flow', callers: 64 },
+    // Else the small graph would have a hundred times as many runs to fill its batches from.
+    method: { type: 'flow', callers: 64, wave: 64 },
     work: { graph: { shape, nodes } },
     sizes: { cyclone: 128_000 / nodes },
     target: nodes > 20 ? { times: 0.5, ofWorkload: `${shape}-20` } : undefined,

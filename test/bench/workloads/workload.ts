@@ -8,7 +8,8 @@ export type Method =
   /** A worker starts on a filled queue. With `processes`, that many do, each in a process of its own. */
   | { type: 'drain'; processes?: number; clutter?: Clutter }
   /** Callers submit runs while a worker runs them. */
-  | { type: 'flow'; callers: number }
+  /** With `wave`, only that many runs are under way at a time. */
+  | { type: 'flow'; callers: number; wave?: number }
   /** One run at a time on an idle worker, from the call to the start of its last handler. */
   | { type: 'latency' }
   /** What a worker with nothing to do costs. */
