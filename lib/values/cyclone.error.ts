@@ -4,9 +4,13 @@ function ownBrand(prototype: object): unknown {
   return Object.getOwnPropertyDescriptor(prototype, BRAND)?.value;
 }
 
-/** Marks one of Cyclone's own error classes, so that its twin in the other build recognises it. */
+/**
+ * Marks one of Cyclone's own error classes, so that its twin in the other build recognises it, and a
+ * minifier cannot rename it.
+ */
 export function brand(errorClass: { readonly prototype: Error }, name: string): void {
   Object.defineProperty(errorClass.prototype, BRAND, { value: name });
+  Object.defineProperty(errorClass, 'name', { value: name });
 }
 
 /**

@@ -1,7 +1,7 @@
 import { Inject } from '@nestjs/common';
 import type { ModulesContainer } from '@nestjs/core';
 import type { DataSource } from 'typeorm';
-import { findByClassName, moduleRefOf } from '../module/providers.js';
+import { findByMethods, moduleRefOf } from '../module/providers.js';
 
 /** TypeORM marks its classes this way, so that they are recognised across copies of it. */
 export function isDataSource(value: unknown): value is DataSource {
@@ -10,7 +10,7 @@ export function isDataSource(value: unknown): value is DataSource {
 
 /** The app's default TypeORM DataSource, if it has one. */
 export async function findAppDataSource(modules: ModulesContainer): Promise<DataSource | undefined> {
-  for (const { host, provider } of findByClassName(modules, 'DataSource')) {
+  for (const { host, provider } of findByMethods(modules, ['createEntityManager', 'runMigrations'])) {
     // Nest may still be making it. Injection waits for that, and `moduleRef.get` does not.
     class Dependent {
       constructor(@Inject(provider.token) readonly dependency: unknown) {}

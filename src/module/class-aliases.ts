@@ -2,22 +2,22 @@ import type { ExistingProvider, Type } from '@nestjs/common';
 
 const COPIES = Symbol.for('nestjs-cyclone.class-copies');
 
-function copiesOf(token: Type): Set<Type> {
+function copiesOf(name: string): Set<Type> {
   const shared = globalThis as { [COPIES]?: Map<string, Set<Type>> };
   const byName = (shared[COPIES] ??= new Map<string, Set<Type>>());
-  const copies = byName.get(token.name) ?? new Set<Type>();
-  byName.set(token.name, copies);
+  const copies = byName.get(name) ?? new Set<Type>();
+  byName.set(name, copies);
   return copies;
 }
 
 /** Announces this build's copy of a class that users inject, since the ESM and CommonJS builds each have one. */
-export function announceClass(token: Type): void {
-  copiesOf(token).add(token);
+export function announceClass(name: string, token: Type): void {
+  copiesOf(name).add(token);
 }
 
 /** Providers that make every other announced copy of a class inject the same instance. */
-export function aliasesOf(token: Type): ExistingProvider[] {
-  return [...copiesOf(token)]
+export function aliasesOf(name: string, token: Type): ExistingProvider[] {
+  return [...copiesOf(name)]
     .filter((copy) => copy !== token)
     .map((copy) => ({ provide: copy, useExisting: token }));
 }

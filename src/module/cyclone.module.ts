@@ -20,8 +20,9 @@ import { setHookDistance } from './providers.js';
 import { Runtime } from './runtime.js';
 import { ENGINE, ENGINE_OVERRIDE, FEATURE_WORKFLOWS, MODULE_OPTIONS, RUNTIME } from './tokens.js';
 
-const INJECTABLE_CLASSES: Type[] = [CycloneClient, CycloneEvents];
-INJECTABLE_CLASSES.forEach(announceClass);
+// Named by key, since a minifier renames classes.
+const INJECTABLE_CLASSES = Object.entries<Type>({ CycloneClient, CycloneEvents });
+for (const [name, token] of INJECTABLE_CLASSES) announceClass(name, token);
 
 const ENGINE_PROVIDERS: FactoryProvider[] = [
   {
@@ -77,6 +78,7 @@ export class CycloneModule implements OnModuleInit, OnApplicationShutdown {
     };
   }
 
+  /** @internal */
   constructor(
     @Inject(RUNTIME) private readonly runtime: Runtime,
     @Inject(ModulesContainer) modules: ModulesContainer,
@@ -95,7 +97,10 @@ export class CycloneModule implements OnModuleInit, OnApplicationShutdown {
 }
 
 function rootModule(options: Provider[], imports: DynamicModule['imports'] = []): DynamicModule {
-  const exported = (): Provider[] => [...ENGINE_PROVIDERS, ...INJECTABLE_CLASSES.flatMap(aliasesOf)];
+  const exported = (): Provider[] => [
+    ...ENGINE_PROVIDERS,
+    ...INJECTABLE_CLASSES.flatMap(([name, token]) => aliasesOf(name, token)),
+  ];
   return {
     module: CycloneModule,
     global: true,

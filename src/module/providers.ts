@@ -18,10 +18,11 @@ export function* providersOf(modules: ModulesContainer): Generator<HostedProvide
   }
 }
 
-/** Finds an optional peer's provider by its class's name, which saves loading the peer to ask. */
-export function findByClassName(modules: ModulesContainer, name: string): HostedProvider[] {
+/** Finds a peer's provider by its class's own methods. That saves loading the peer, and survives minifying. */
+export function findByMethods(modules: ModulesContainer, methods: readonly string[]): HostedProvider[] {
   return [...providersOf(modules)].filter(
-    ({ provider: { token } }) => typeof token === 'function' && token.name === name,
+    ({ provider: { token } }) =>
+      typeof token === 'function' && methods.every((name) => Object.hasOwn(token.prototype ?? {}, name)),
   );
 }
 

@@ -1,14 +1,14 @@
 import type { ModulesContainer } from '@nestjs/core';
 import type { SchedulerRegistry } from '@nestjs/schedule';
 import type { Engine } from '../../lib/engine.js';
-import { findByClassName } from './providers.js';
+import { findByMethods } from './providers.js';
 
 /**
  * Lists the scanners' timers in the app's SchedulerRegistry, if it has one. Importing
  * `ScheduleModule.forRoot()` here would run each of the app's cron jobs twice.
  */
 export function listScanners(modules: ModulesContainer, scanners: Engine['scanners']): void {
-  const [found] = findByClassName(modules, 'SchedulerRegistry');
+  const [found] = findByMethods(modules, ['addCronJob', 'addInterval']);
   const registry = found?.provider.instance as Partial<SchedulerRegistry> | undefined;
   for (const { name, timer } of scanners) registry?.addInterval?.(`cyclone:${name}`, timer);
 }
