@@ -50,6 +50,7 @@ export class CycloneClient {
   readonly runs: Runs;
   readonly #services: ClientServices;
 
+  /** @internal */
   constructor(services: ClientServices) {
     this.#services = services;
     this.runs = new Runs(services);

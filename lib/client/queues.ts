@@ -35,6 +35,7 @@ export interface QueueResult {
 export class Queues {
   readonly #services: ClientServices;
 
+  /** @internal */
   constructor(services: ClientServices) {
     this.#services = services;
   }

@@ -31,6 +31,7 @@ export class RunHandle<Result = unknown> {
   readonly #services: ClientServices;
   readonly #visible?: Promise<void>;
 
+  /** @internal */
   constructor(
     services: ClientServices,
     readonly id: string,

@@ -31,6 +31,7 @@ const BULK_OPTIONS = ['dryRun', 'onProgress'];
 export class Runs {
   readonly #services: ClientServices;
 
+  /** @internal */
   constructor(services: ClientServices) {
     this.#services = services;
   }

@@ -46,6 +46,7 @@ const NAME = "A schedule's name";
 export class Schedules {
   readonly #services: ClientServices;
 
+  /** @internal */
   constructor(services: ClientServices) {
     this.#services = services;
   }

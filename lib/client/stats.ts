@@ -30,6 +30,7 @@ export interface ThroughputPoint extends Readonly<OutcomeCounts> {
 export class Stats {
   readonly #services: ClientServices;
 
+  /** @internal */
   constructor(services: ClientServices) {
     this.#services = services;
   }

@@ -61,6 +61,7 @@ const PATIENCE = 15_000;
 export class Kinds {
   readonly #open: () => Promise<Runtime>;
 
+  /** @internal */
   constructor(open: () => Promise<Runtime>) {
     this.#open = open;
   }

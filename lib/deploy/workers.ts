@@ -29,6 +29,7 @@ export interface WorkerInfo {
 export class Workers {
   readonly #open: () => Promise<Runtime>;
 
+  /** @internal */
   constructor(open: () => Promise<Runtime>) {
     this.#open = open;
   }

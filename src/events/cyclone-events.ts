@@ -14,6 +14,7 @@ import type { LifecycleEvent } from '../../lib/events.js';
 export class CycloneEvents extends Observable<LifecycleEvent> {
   private readonly closed: Subject<never>;
 
+  /** @internal */
   constructor(source: Engine['events']) {
     const closed = new Subject<never>();
     // Listening only while someone subscribes lets the engine skip making events.

@@ -48,6 +48,7 @@ type StubInput<S> = S extends string ? any : HandlerInputOf<S>;
 export class CycloneTester {
   private readonly injecting = new Permits(1);
 
+  /** @internal */
   constructor(
     private readonly engine: Engine,
     private readonly transact: Handler['transact'],
