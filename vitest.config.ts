@@ -13,6 +13,7 @@ export default defineConfig({
   },
   test: {
     include: ['test/**/*.spec.ts', 'sample-app/**/*.spec.ts'],
+    exclude: ['**/node_modules/**', 'test/package/**'],
     globalSetup: ['test/support/global-setup.ts'],
     reporters: ['default', new OmissionsReporter()],
     // Most tests wait on the database, so even a two-core machine gains from a second file at a time.

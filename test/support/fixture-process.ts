@@ -30,10 +30,12 @@ export async function startFixture(
   env: NodeJS.ProcessEnv = {},
   args: string[] = [],
 ): Promise<FixtureProcess> {
-  const child = spawn(process.execPath, [await bundleFixture(file), ...args], {
-    env: { ...process.env, ...env },
-    stdio: ['ignore', 'pipe', 'pipe'],
-  });
+  return startProcess(process.execPath, [await bundleFixture(file), ...args], { ...process.env, ...env });
+}
+
+/** Starts any program in a process that the caller must end. */
+export function startProcess(program: string, args: string[], env: NodeJS.ProcessEnv): FixtureProcess {
+  const child = spawn(program, args, { env, stdio: ['ignore', 'pipe', 'pipe'] });
   const lines: string[] = [];
   for (const input of [child.stdout, child.stderr]) {
     createInterface({ input }).on('line', (line) => lines.push(line));
