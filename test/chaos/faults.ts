@@ -10,7 +10,7 @@ interface Fault {
 }
 
 /** The engine names the statements that it prepares. */
-const STATEMENT = /cyclone_\d+\0/;
+const STATEMENT = /cyclone_\w+\0/;
 const restarting = new WeakSet<Fleet>();
 
 const dropReply = (request: RegExp) => (victim: Member) =>
@@ -79,9 +79,15 @@ export class Saboteur {
     return Object.values(this.counts).reduce((sum, count) => sum + count, 0);
   }
 
+  /** The sorts of fault that have yet to strike. */
+  get untried(): (keyof typeof FAULTS)[] {
+    return (Object.keys(FAULTS) as (keyof typeof FAULTS)[]).filter((name) => !(name in this.counts));
+  }
+
   strike(): void {
     const { fleet, random } = this;
-    const name = random.weighted(FAULTS);
+    // Favours a sort that has not struck, so that a short run has them all.
+    const name = (random.oneIn(2) && this.untried.at(-1)) || random.weighted(FAULTS);
     const free = fleet.members.filter(({ busy }) => !busy);
     if (free.length === 0) return;
     const victim = random.pick(free);

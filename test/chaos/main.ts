@@ -48,6 +48,8 @@ async function chaos(): Promise<boolean> {
     'seconds to finish afterwards': Math.round(times.recovery / 100) / 10,
     runs: evidence.runs.length,
     'completed steps': evidence.steps.filter(({ state }) => state === 'completed').length,
+    'of those, in workflows': evidence.steps.filter(({ state, nodeId }) => state === 'completed' && nodeId)
+      .length,
     'handler calls that returned': evidence.entries.filter(({ type }) => type === 'effect').length,
     reclaims: sum(evidence.steps.map(({ reclaims }) => reclaims)),
   });

@@ -16,13 +16,15 @@ const journal = journals ? openJournal(journals, name) : () => {};
 // Faults come so fast that one step may meet many, and none is the step's own doing.
 const worker = role === 'worker' && { lease, maxReclaims: 1000, shutdownTimeout: 1000, concurrency: 20 };
 
+const providers = worker ? [handlersOf(name, journal)] : [];
+
 const app = await insist(() => {
   @Module({
     imports: [
       CycloneModule.forRoot({ database: url, worker, retention }),
       CycloneModule.forFeature({ workflows: WORKFLOWS }),
     ],
-    providers: worker ? [handlersOf(name, journal)] : [],
+    providers,
   })
   class App {}
   return NestFactory.createApplicationContext(App, { logger: ['warn', 'error'], abortOnError: false });

@@ -62,7 +62,7 @@ export const Fulfilment = defineWorkflow('fulfilment', (w: WorkflowBuilder<Order
   const opened = w.step('open', Stage, null);
   const picked = w.forEach('pick', w.input.get('items'), Stage, {
     input: (item) => ({ item, opened }),
-    concurrency: 8,
+    concurrency: 100,
   });
   const shipped = w.child('ship', Shipping, opened);
   const express = w.step('express', Stage, opened, { when: w.input.get('express') });

@@ -15,7 +15,7 @@ import type { Job, Receipt } from './mix.js';
 import { Random } from './random.js';
 import { RULES } from './rules.js';
 
-const LANES = 12;
+const LANES = 16;
 /** A lane waits this long for its work before it submits more, which bounds the backlog. */
 const PATIENCE = 1500;
 
@@ -93,6 +93,10 @@ export class Producer {
     return this.untried.pop() ?? this.actions[this.random.weighted(this.actions)];
   }
 
+  private mostItems(): number {
+    return this.random.oneIn(2) ? 4 : Math.ceil(this.options.rate / 5);
+  }
+
   private key(choices: number): string {
     return `key-${this.random.between(0, choices)}`;
   }
@@ -164,7 +168,7 @@ export class Producer {
 
   private async order(): Promise<Handles> {
     const { random, journal } = this;
-    const items = Array.from({ length: random.between(0, 20) }, (_, item) => item);
+    const items = Array.from({ length: random.between(0, this.mostItems()) }, (_, item) => item);
     this.spend(items.length + 4);
     const [run] = await this.call(1, async ([job]) => [
       await this.cyclone.submit(mix.Fulfilment, { ...job!, items, express: random.oneIn(2) }),

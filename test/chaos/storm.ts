@@ -53,6 +53,8 @@ export async function storm(options: StormOptions): Promise<Aftermath> {
     }
     await watching;
     await saboteur.whenOver();
+    if (options.gap !== undefined)
+      fleet.incidents.push(...saboteur.untried.map((name) => `Never struck: ${name}`));
     const calm = performance.now();
     await finishWork(fleet);
     const recovery = performance.now() - calm;

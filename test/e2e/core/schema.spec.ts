@@ -4,7 +4,7 @@ import { cycloneMigrations } from '../../../migrations/index.js';
 import type { CycloneMigration } from '../../../migrations/migration.js';
 import { defineStep } from '../../../src/index.js';
 import { bootApp } from '../../support/app.js';
-import { describeOnServer, testDatabase, type TestDatabase } from '../../support/database.js';
+import { describeOnServer, grantSchema, testDatabase, type TestDatabase } from '../../support/database.js';
 import { until } from '../../support/until.js';
 import { begin, countOf, echo, flow, notingStep, runAllDue, untilBlocked } from './helpers.js';
 
@@ -45,6 +45,7 @@ describe('migrations', () => {
     const notes = schemas.map(() => notingStep('note'));
     const Nap = flow('nap', (w) => w.step('a', 'note', w.input, { after: [w.sleep('nap', 1)] }));
     for (const [index, schema] of schemas.entries()) {
+      await grantSchema(schema);
       const { cyclone } = await bootApp({ db, schema, providers: [notes[index]!.provider] });
       await (await cyclone.submit(Nap, index)).result();
     }
