@@ -171,7 +171,7 @@ describe('the root module', () => {
     const { database, schema } = await testDatabase();
     const root = CycloneModule.forRoot({ database, schema });
     const Twin = Object.defineProperty(class {}, 'name', { value: 'CycloneClient' });
-    announceClass(Twin);
+    announceClass('CycloneClient', Twin);
     @Module({ providers: [{ provide: 'user', inject: [Twin], useFactory: (client) => ({ client }) }] })
     class Feature {}
     const app = await boot({ imports: [root, Feature] });
