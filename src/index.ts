@@ -70,3 +70,5 @@ export * from '../lib/values/errors.js';
 export type { Stored } from '../lib/values/payload.js';
 export { RetryAfterError } from '../lib/values/retry-after.error.js';
 export type { StoredError } from '../lib/values/stored-error.js';
+
+export type * from './signature-types.js';

@@ -21,7 +21,12 @@ export interface ControlResult {
   readonly changed: boolean;
   /** What was done, or why nothing was. */
   readonly outcome:
-    (typeof DONE)[keyof typeof DONE] | Exclude<Reply, 'applied' | SignalReply> | 'key-conflict';
+    | 'cancelled'
+    | 'paused'
+    | 'resumed'
+    | 'retried'
+    | Exclude<Reply, 'applied' | 'duplicate' | 'unknown-signal' | 'no-wait-left'>
+    | 'key-conflict';
   /** The run's state afterwards. */
   readonly state: RunState;
 }
@@ -42,8 +47,6 @@ export function cancelEvent(options: CancelOptions): ControlEvent {
     reason: options.reason === undefined ? undefined : checkKey(options.reason, 'reason'),
   };
 }
-
-type SignalReply = 'duplicate' | 'unknown-signal' | 'no-wait-left';
 
 /** Runs locked in one transaction. */
 export const CONTROL_BATCH = 500;

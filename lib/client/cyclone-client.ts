@@ -19,7 +19,7 @@ import type { ClientServices } from './services.js';
 import { Stats } from './stats.js';
 
 /** The input may be left out where the step or the workflow takes none. */
-type Arguments<Input> = undefined extends Input
+export type Arguments<Input> = undefined extends Input
   ? [input?: Input, options?: CallOptions<Input>]
   : [input: Input, options?: CallOptions<Input>];
 

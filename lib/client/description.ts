@@ -1,4 +1,3 @@
-import type { GraphNode } from '../graph/definition.js';
 import type { Failure, RunState, StepState } from '../run/run.js';
 import type { StoredError } from '../values/stored-error.js';
 
@@ -79,7 +78,7 @@ export interface ItemCounts {
 
 /** One node of a run's graph, or the one step of a plain job. */
 export interface NodeDescription extends StepDescription {
-  readonly type: GraphNode['type'];
+  readonly type: 'step' | 'child' | 'forEach' | 'wait' | 'sleep';
   readonly dependsOn: readonly string[];
   /** Whether it is `cancelled` because a condition, its own or a dependency's, did not hold. */
   readonly skipped: boolean;

@@ -27,7 +27,7 @@ import { resolveScheduleTarget } from './schedule-target.js';
 import type { ClientServices } from './services.js';
 import { callOf } from './writer.js';
 
-type TargetInput<T> = T extends string
+export type TargetInput<T> = T extends string
   ? unknown
   : T extends StepTarget
     ? InputOf<T>

@@ -64,17 +64,17 @@ export type WorkflowResult<T> = T extends WorkflowDeclaration
     ? ValueOf<ReturnType<InstanceType<T>['define']>>
     : unknown;
 
-type ValueOf<R, Policy = 'cancel'> = R extends AnyRef
+export type ValueOf<R, Policy = 'cancel'> = R extends AnyRef
   ? R[[Policy] extends ['cancel'] ? '~value' : '~valueAfterFailure']
   : R;
 
-type Target = StepTarget | WorkflowTarget;
-type Takes<T> = T extends string ? any : T extends WorkflowTarget ? WorkflowInput<T> : InputOf<T>;
+export type Target = StepTarget | WorkflowTarget;
+export type Takes<T> = T extends string ? any : T extends WorkflowTarget ? WorkflowInput<T> : InputOf<T>;
 /** A target named by a string is untyped, and so can be wired to anything. */
-type Gives<T> = T extends string ? any : T extends WorkflowTarget ? WorkflowResult<T> : OutputOf<T>;
-type NeedsNoInput<T> = undefined extends Takes<T> ? unknown : { 'It needs this input': Takes<T> };
-type OrNull<T, Failure> = [Failure] extends ['fail'] ? T : T | null;
-type ItemOf<List, Policy> = 0 extends 1 & ValueOf<List, Policy>
+export type Gives<T> = T extends string ? any : T extends WorkflowTarget ? WorkflowResult<T> : OutputOf<T>;
+export type NeedsNoInput<T> = undefined extends Takes<T> ? unknown : { 'It needs this input': Takes<T> };
+export type OrNull<T, Failure> = [Failure] extends ['fail'] ? T : T | null;
+export type ItemOf<List, Policy> = 0 extends 1 & ValueOf<List, Policy>
   ? any
   : ValueOf<List, Policy> extends readonly (infer Item)[]
     ? ValueOf<Item, Policy>

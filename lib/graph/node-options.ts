@@ -8,14 +8,15 @@ import type { InputOf, StepTarget } from './step.js';
 export type OnDepFailure = 'cancel' | 'run' | 'recover';
 export type OnFailure = 'fail' | 'continue';
 
-type Source<T, Policy> = [Policy] extends ['cancel'] ? RefTo<T> : RefAfterFailureTo<T>;
+export type Source<T, Policy> = [Policy] extends ['cancel'] ? RefTo<T> : RefAfterFailureTo<T>;
 
 /** A `T` as a literal, as a reference, or as objects and arrays of these. */
 export type Input<T, Policy = 'cancel'> = unknown extends T
   ? unknown
   : Source<T, Policy> | Assembled<T, Policy>;
 
-type Assembled<T, Policy> = T extends string | number | boolean | bigint | null | undefined | void | Date
+export type Assembled<T, Policy> = T extends
+  string | number | boolean | bigint | null | undefined | void | Date
   ? T
   : T extends readonly (infer Item)[]
     ? Item[] extends T
@@ -53,7 +54,7 @@ export interface Compensation<I, O> {
   output: O;
 }
 
-type Undoes<C, I, O> =
+export type Undoes<C, I, O> =
   Compensation<Stored<I>, O> extends InputOf<C extends CompensationOptions ? C['step'] : C>
     ? unknown
     : { 'The compensator must accept this input': Compensation<Stored<I>, O> };

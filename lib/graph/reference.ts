@@ -16,7 +16,7 @@ export interface RefAfterFailureTo<T> {
   readonly '~valueAfterFailure': T;
 }
 
-type Field<T, K> = T extends null | undefined
+export type Field<T, K> = T extends null | undefined
   ? null
   : K extends keyof T
     ? T[K]
@@ -47,8 +47,8 @@ export interface NodeRef<T> extends Ref<T, T | null> {
 }
 
 export type AnyRef = RefTo<unknown> & RefAfterFailureTo<unknown>;
-type Values<R extends readonly AnyRef[]> = { -readonly [K in keyof R]: R[K]['~value'] };
-type ValuesAfterFailure<R extends readonly AnyRef[]> = {
+export type Values<R extends readonly AnyRef[]> = { -readonly [K in keyof R]: R[K]['~value'] };
+export type ValuesAfterFailure<R extends readonly AnyRef[]> = {
   -readonly [K in keyof R]: R[K]['~valueAfterFailure'];
 };
 

@@ -25,7 +25,7 @@ export interface StepDeclaration<I = unknown, O = unknown, HandlerI = I, Handler
   readonly '~step'?: { input: I; output: O; handlerInput: HandlerI; handlerOutput: HandlerO };
 }
 
-type Handler = (input: never, ctx: never) => unknown;
+export type Handler = (input: never, ctx: never) => unknown;
 
 /** A class that is one step. */
 export type StepClass = abstract new (...args: never[]) => { execute: Handler };
@@ -33,11 +33,11 @@ export type StepClass = abstract new (...args: never[]) => { execute: Handler };
 /** Whatever names a step: a declaration, `stepOf(Class, 'method')`, a step class, or a kind. */
 export type StepTarget = StepDeclaration | StepClass | string;
 
-type Declared<F> = F extends (input: infer I, ctx: never) => infer O
+export type Declared<F> = F extends (input: infer I, ctx: never) => infer O
   ? StepDeclaration<I, WithoutDirective<Awaited<O>>>
   : never;
-type WithoutDirective<T> = T extends Directive ? (Directive extends T ? never : T) : T;
-type TypesOf<T> = NonNullable<
+export type WithoutDirective<T> = T extends Directive ? (Directive extends T ? never : T) : T;
+export type TypesOf<T> = NonNullable<
   (T extends StepDeclaration
     ? T
     : T extends StepClass
@@ -54,7 +54,7 @@ export type HandlerInputOf<T> = TypesOf<T>['handlerInput'];
 /** What a step's handler must return, or resolve to. */
 export type HandlerOutputOf<T> = TypesOf<T>['handlerOutput'];
 
-type MethodsOf<T> = { [K in keyof T]: T[K] extends Handler ? K : never }[keyof T];
+export type MethodsOf<T> = { [K in keyof T]: T[K] extends Handler ? K : never }[keyof T];
 
 const STEP = Symbol.for('nestjs-cyclone.step');
 const METHOD_STEPS = Symbol.for('nestjs-cyclone.method-steps');
@@ -89,7 +89,7 @@ export function defineStep<I = unknown, O = unknown, HandlerI = Stored<I>, Handl
 }
 
 /** Beside explicit types, a schema need only give the right output. */
-type UntypedSchema<Output> = StandardSchemaV1<unknown, Output>;
+export type UntypedSchema<Output> = StandardSchemaV1<unknown, Output>;
 
 /**
  * Names a method that has `@Step`, with its types.

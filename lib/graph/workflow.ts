@@ -25,8 +25,10 @@ export type {
   WorkflowTarget,
 } from './builder.js';
 
-type Define<I, O> = (w: WorkflowBuilder<I>) => NodeRef<O> | void;
-type WithSchema<I, Parsed> = WorkflowOptions<NoInfer<I>> & { readonly input: StandardSchemaV1<I, Parsed> };
+export type Define<I, O> = (w: WorkflowBuilder<I>) => NodeRef<O> | void;
+export type WithSchema<I, Parsed> = WorkflowOptions<NoInfer<I>> & {
+  readonly input: StandardSchemaV1<I, Parsed>;
+};
 
 const WORKFLOW = Symbol.for('nestjs-cyclone.workflow');
 

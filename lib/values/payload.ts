@@ -21,7 +21,7 @@ export type Stored<T> = unknown extends T
           [K in keyof T as IsMethod<T[K]> extends true ? never : K]: Stored<T[K]>;
         };
 
-type IsMethod<T> = 0 extends 1 & T
+export type IsMethod<T> = 0 extends 1 & T
   ? false
   : [NonNullable<T>] extends [never]
     ? false

@@ -25,11 +25,11 @@ export interface StepDecorator<I, O> {
   ): void;
 }
 
-type WithSchemas<I, Input, HandlerO> = Omit<StepOptions<I>, 'input' | 'output'> &
+export type WithSchemas<I, Input, HandlerO> = Omit<StepOptions<I>, 'input' | 'output'> &
   Input & { readonly output?: StandardSchemaV1<HandlerO, unknown> };
 
 /** Any value. As a constraint, it keeps the `'full'` that an upgrade returns from widening to `string`. */
-type Literal = '' | 0 | boolean | null | undefined | { [key: string]: Literal } | {};
+export type Literal = '' | 0 | boolean | null | undefined | { [key: string]: Literal } | {};
 
 /**
  * Makes a provider's method, or a provider with an `execute` method, the handler of a step.

@@ -35,7 +35,7 @@ export interface EnqueuedRun {
   readonly metadata: Record<string, unknown>;
 }
 
-type StubInput<S> = S extends string ? any : HandlerInputOf<S>;
+export type StubInput<S> = S extends string ? any : HandlerInputOf<S>;
 
 /**
  * Drives Cyclone in a test. Nothing runs until the test calls `runUntilIdle` or `advance`, or awaits a run's end.

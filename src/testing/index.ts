@@ -1,4 +1,4 @@
-export { CycloneTester, type EnqueuedRun } from './cyclone-tester.js';
+export { CycloneTester, type EnqueuedRun, type StubInput } from './cyclone-tester.js';
 export { CycloneTestingModule } from './cyclone-testing.module.js';
 export type { StepStub } from './interceptions.js';
 export type { ContextOverrides } from './run-alone.js';

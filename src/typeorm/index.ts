@@ -1,3 +1,3 @@
-export { cycloneMigrations, cycloneMigrationsIn } from './migrations.js';
+export { cycloneMigrations, cycloneMigrationsIn, type MigrationClass } from './migrations.js';
 export { CycloneRun } from './cyclone-run.entity.js';
 export { CycloneStep } from './cyclone-step.entity.js';

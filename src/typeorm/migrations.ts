@@ -1,7 +1,7 @@
 import type { MigrationInterface, QueryRunner } from 'typeorm';
 import { cycloneMigrations as migrations } from '../../migrations/index.js';
 
-type MigrationClass = new () => MigrationInterface;
+export type MigrationClass = new () => MigrationInterface;
 
 /**
  * Cyclone's migrations for a schema other than the DataSource's: the one in the module's `schema` option.
