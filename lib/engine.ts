@@ -32,6 +32,8 @@ export class Engine implements Lifecycle {
   /** For the test kit: with one, nothing starts at boot, and a worker needs no handlers. */
   driver?: EngineDriver;
   scanners: readonly RunningScanner[] = [];
+  /** Called once a worker has started, and once it has stopped. */
+  onScannersChanged?: () => void;
   readonly #services: ClientServices;
   /** The worker's timers must not inherit the request of whoever calls `start`. */
   readonly #scope = new AsyncResource('cyclone');
@@ -197,6 +199,7 @@ export class Engine implements Lifecycle {
     try {
       await this.worker.start();
       await registerSchedules(runtime);
+      this.onScannersChanged?.();
     } catch (error) {
       await this.#stop();
       throw error;
@@ -212,6 +215,7 @@ export class Engine implements Lifecycle {
     await waitAtMost(STOP_TIMEOUT, Promise.all(this.scanners.map((scanner) => scanner.stop())));
     this.worker = undefined;
     this.scanners = [];
+    this.onScannersChanged?.();
     // Others should not have to wait for their next poll to take over.
     runtime.hints.publish(Object.assign(runtime.news(), { look: true }));
   }

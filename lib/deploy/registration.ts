@@ -18,6 +18,7 @@ export async function registerBuild(runtime: Runtime, schemaVersion: number): Pr
       limits: concurrency || rateLimit ? { concurrency, rateLimit } : null,
     }),
   );
+  mentionOmittedQueues(runtime, kinds);
   await checkMayWork(runtime);
   await checkedSchedules(registry);
   await registerKinds(db, kinds);
@@ -37,4 +38,16 @@ export async function registerBuild(runtime: Runtime, schemaVersion: number): Pr
     workflows: Object.fromEntries(graphs.map(({ name, defVersion }) => [name, defVersion])),
     pins: offeredPins(registry),
   };
+}
+
+/** Right for a fleet that is split by queue, and otherwise an easy slip, so it is said but is no warning. */
+function mentionOmittedQueues({ settings, log }: Runtime, kinds: readonly { queue: string }[]): void {
+  const omitted = new Set(
+    kinds.map(({ queue }) => queue).filter((queue) => settings.worker.queues?.has(queue) === false),
+  );
+  for (const queue of omitted) {
+    log.log(
+      `Queue "${queue}" has handlers here but is not in worker.queues, so its steps wait for another worker.`,
+    );
+  }
 }

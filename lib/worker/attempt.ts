@@ -2,7 +2,7 @@ import { Directive, type StepContext, type StepLogger } from '../graph/step-cont
 import { NO_ITEM, stepIdOf } from '../run/run.js';
 import type { Log } from '../runtime/log.js';
 import { decodeContext, type RunContext } from '../runtime/run-context.js';
-import { toMilliseconds, type Duration } from '../values/duration.js';
+import { toMilliseconds } from '../values/duration.js';
 import { TransactionError } from '../values/errors.js';
 import { encode, type Json } from '../values/payload.js';
 import type { HeldStep } from './capacity.js';
@@ -20,6 +20,8 @@ export class Attempt {
   readonly timeout: number;
   abortReason?: Error;
   manager?: StepContext['manager'];
+  /** What `ctx.snooze` or `ctx.again` last gave the handler to return. */
+  directive?: Directive;
   #controller?: AbortController;
   #runContext?: RunContext;
 
@@ -31,7 +33,7 @@ export class Attempt {
   ) {
     const timeout = step.overrides?.timeout ?? step.pace.served.settings.timeout;
     this.timeout = timeout === 'none' ? Infinity : timeout;
-    this.context = new Context(this, services);
+    this.context = new Proxy(new Context(this, services), SPREADABLE);
   }
 
   get signal(): AbortSignal {
@@ -50,6 +52,31 @@ export class Attempt {
   }
 }
 
+const LAZY_MEMBERS: readonly (string | symbol)[] = [
+  'stepId',
+  'signal',
+  'metadata',
+  'scheduledFor',
+  'logger',
+  'progress',
+  'snooze',
+  'again',
+];
+
+/** Makes `{ ...ctx }` copy the getters too. Defining them on each context would cost every attempt. */
+const SPREADABLE: ProxyHandler<Context> = {
+  get: (context, key) => Reflect.get(context, key),
+  ownKeys: (context) => [
+    ...Reflect.ownKeys(context),
+    ...LAZY_MEMBERS,
+    ...(Context.isTransactional(context) ? ['manager'] : []),
+  ],
+  getOwnPropertyDescriptor: (context, key) =>
+    key === 'manager' || LAZY_MEMBERS.includes(key)
+      ? { enumerable: true, configurable: true, get: (): unknown => Reflect.get(context, key) }
+      : Reflect.getOwnPropertyDescriptor(context, key),
+};
+
 /** What a handler sees. Its functions work when they are destructured. */
 class Context implements StepContext {
   readonly runId: string;
@@ -59,6 +86,10 @@ class Context implements StepContext {
   readonly attempt: number;
   readonly #attempt: Attempt;
   readonly #services: AttemptServices;
+
+  static isTransactional(context: Context): boolean {
+    return context.#attempt.manager !== undefined;
+  }
 
   constructor(attempt: Attempt, services: AttemptServices) {
     const { step } = attempt;
@@ -112,11 +143,16 @@ class Context implements StepContext {
       this.#services.reportProgress(this.#attempt.step, encode(value, 'progress', MAX_PROGRESS_BYTES));
   }
 
-  snooze(duration: Duration): never {
-    return new Directive('snooze', toMilliseconds(duration, 'snooze')) as never;
+  get snooze(): StepContext['snooze'] {
+    return (duration) => this.#direct(new Directive('snooze', toMilliseconds(duration, 'snooze')));
   }
 
-  again(input: unknown, { delay = 0 }: { readonly delay?: Duration } = {}): never {
-    return new Directive('again', toMilliseconds(delay, 'delay'), input) as never;
+  get again(): StepContext['again'] {
+    return (input, { delay = 0 } = {}) =>
+      this.#direct(new Directive('again', toMilliseconds(delay, 'delay'), input));
+  }
+
+  #direct(directive: Directive): never {
+    return (this.#attempt.directive = directive) as never;
   }
 }

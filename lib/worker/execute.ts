@@ -54,10 +54,19 @@ function invoke({ options }: Runtime, attempt: Attempt, input: unknown): unknown
   )();
 }
 
-function outcomeOf(runtime: Runtime, { step }: Attempt, result: unknown): Outcome | Promise<Outcome> {
+function outcomeOf(
+  runtime: Runtime,
+  { step, directive }: Attempt,
+  result: unknown,
+): Outcome | Promise<Outcome> {
   if (result instanceof Directive) {
     const input = result.type === 'again' ? storable(runtime, result.input, 'input') : undefined;
     return { state: 'requeued', cause: result.type, delay: result.delay, input };
+  }
+  if (directive) {
+    runtime.log.warn(
+      `Step "${step.kind}" called ctx.${directive.type}() but returned something else, so it completes. Write \`return ctx.${directive.type}(…)\`.`,
+    );
   }
   const complete = (output: unknown): Outcome => ({
     state: 'completed',

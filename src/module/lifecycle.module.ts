@@ -14,15 +14,14 @@ import { RUNTIME } from './tokens.js';
 export class CycloneLifecycleModule implements OnApplicationBootstrap, OnModuleDestroy {
   constructor(
     @Inject(RUNTIME) private readonly runtime: Runtime,
-    @Inject(ModulesContainer) private readonly modules: ModulesContainer,
+    @Inject(ModulesContainer) modules: ModulesContainer,
   ) {
     setHookDistance(modules, CycloneLifecycleModule, -1);
+    runtime.engine.onScannersChanged = () => listScanners(modules, runtime.engine.scanners);
   }
 
   async onApplicationBootstrap(): Promise<void> {
-    if (isInspecting()) return;
-    await this.runtime.boot();
-    listScanners(this.modules, this.runtime.engine.scanners);
+    if (!isInspecting()) await this.runtime.boot();
   }
 
   onModuleDestroy(): Promise<void> {

@@ -35,9 +35,14 @@ export function isSingleton(provider: NestProvider): boolean {
   return provider.isDependencyTreeStatic() && !provider.isTransient;
 }
 
-/** Nest starts modules in descending order of distance, and stops them in ascending order. */
+/**
+ * Nest starts modules in descending order of distance, and stops them in ascending order. Nest 12 first sorts by
+ * `hooksPriority`, which it assigns just before the first hook, so that is pinned to the same value.
+ */
 export function setHookDistance(modules: ModulesContainer, type: object, distance: number): void {
   for (const host of modules.values()) {
-    if (host.metatype === type) host.distance = distance;
+    if (host.metatype !== type) continue;
+    host.distance = distance;
+    Object.defineProperty(host, 'hooksPriority', { configurable: true, get: () => distance, set: () => {} });
   }
 }

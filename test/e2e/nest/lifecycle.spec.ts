@@ -1,11 +1,14 @@
 import { Global, Injectable, Module } from '@nestjs/common';
+import { ModuleRef } from '@nestjs/core';
 import { Cron, ScheduleModule, SchedulerRegistry } from '@nestjs/schedule';
+import { Test } from '@nestjs/testing';
 import { firstValueFrom, lastValueFrom, toArray } from 'rxjs';
 import { describe, expect, it } from 'vitest';
 import {
   ClientClosedError,
   CycloneClient,
   CycloneEvents,
+  CycloneModule,
   defineStep,
   NonRetryableError,
   Step,
@@ -40,6 +43,42 @@ describe('boot', () => {
     await bootApp({ db, imports: [EarlyModule], providers: [Late] });
     await until(() => order.length === 2);
     expect(order).toEqual(['booted with 0 workers', 'worked']);
+  });
+
+  it('serves the first and last hooks of an earlier global module that does not inject the client', async () => {
+    const db = await testDatabase();
+    @Injectable()
+    class Early {
+      constructor(private readonly moduleRef: ModuleRef) {}
+      onModuleInit = () => this.enqueue('first');
+      onApplicationShutdown = () => this.enqueue('last');
+      enqueue(input: string) {
+        return this.moduleRef.get(CycloneClient, { strict: false }).enqueue('work', input);
+      }
+    }
+    @Global()
+    @Module({ providers: [Early] })
+    class EarlyModule {}
+    const app = await Test.createTestingModule({
+      imports: [EarlyModule, CycloneModule.forRoot({ database: db.database, schema: db.schema })],
+      providers: [handler('work', () => {})],
+    }).compile();
+    await app.init();
+    await app.close();
+    expect(await db.query('SELECT input FROM cyclone_steps ORDER BY 1')).toEqual([
+      { input: 'first' },
+      { input: 'last' },
+    ]);
+  });
+
+  it("says which of its handlers' queues the worker leaves to others", async () => {
+    const { logs } = await bootApp({
+      worker: { queues: { video: {} } },
+      providers: [handler('mail', () => {}), handler('encode', () => {}, { queue: 'video' })],
+    });
+    expect(logs.filter((line) => line.includes('worker.queues'))).toEqual([
+      expect.stringContaining('log: Queue "default"'),
+    ]);
   });
 });
 
@@ -123,5 +162,23 @@ describe('@nestjs/schedule', () => {
     expect(registry.getIntervals()).toEqual(engine.scanners.map(({ name }) => `cyclone:${name}`));
     expect(registry.getIntervals()).toContain('cyclone:recovery');
     expect(registry.getCronJobs().size).toBe(1);
+  });
+
+  it('lists them whenever a worker runs, and only then', async () => {
+    const { app, cyclone, engine } = await bootApp({
+      worker: { autoStart: false },
+      imports: [ScheduleModule.forRoot()],
+      providers: [handler('work', () => {})],
+    });
+    const registry = app.get(SchedulerRegistry);
+    expect(registry.getIntervals()).toEqual([]);
+    await cyclone.start();
+    expect(registry.getIntervals()).toContain('cyclone:recovery');
+    await cyclone.drain();
+    expect(registry.getIntervals()).toEqual([]);
+    await cyclone.start();
+    expect(registry.getIntervals().map((name) => registry.getInterval(name))).toEqual(
+      engine.scanners.map(({ timer }) => timer),
+    );
   });
 });
