@@ -16,9 +16,12 @@ const restarting = new WeakSet<Fleet>();
 const dropReply = (request: RegExp) => (victim: Member) =>
   victim.proxy.dropReply(request, { signal: AbortSignal.timeout(1000) });
 
-const replace = (signal: 'SIGKILL' | 'SIGTERM') => async (victim: Member) => {
+const replace = (signal: 'SIGKILL' | 'SIGTERM') => async (victim: Member, fleet: Fleet) => {
+  // On a busy machine a boot is slow, and a fleet that is always booting does no work to check.
+  if (!fleet.withRole(victim.options.role).every(({ isUp }) => isUp)) return false;
   await victim.stop(signal);
   await victim.start();
+  return true;
 };
 
 export const FAULTS = {
