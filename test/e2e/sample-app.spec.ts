@@ -2,7 +2,7 @@ import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
-import { describeOnServer, testDatabase } from '../support/database.js';
+import { describeUnpooled, testDatabase } from '../support/database.js';
 import { spawnFixture } from '../support/process.js';
 
 const MAIN = 'sample-app/src/main.ts';
@@ -52,7 +52,7 @@ it('finishes the run that a kill interrupted, on the embedded database, and goes
   expect(JSON.parse(lastEvent)).toMatchObject({ name: 'checkout', state: 'completed' });
 });
 
-describeOnServer('on DATABASE_URL', () => {
+describeUnpooled('on DATABASE_URL', () => {
   it('stops quietly on SIGTERM, and finishes that run at the next start', async () => {
     const env = await onServer();
     const first = await spawnFixture(MAIN, env);

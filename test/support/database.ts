@@ -17,6 +17,9 @@ export const hasServer: boolean = serverUrl !== undefined;
 /** `describe` for suites that need several connections at once. Without a server they are left out, and named. */
 export const describeOnServer = describe.runIf(hasServer);
 
+/** For suites that set up a connection in ways that a pooler refuses, such as startup options. */
+export const describeUnpooled = describe.runIf(hasServer && !isPooled);
+
 export interface TestDatabase {
   /** For the module's `database` option. */
   database: string | EmbeddedDatabase;

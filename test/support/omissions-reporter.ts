@@ -21,7 +21,7 @@ export class OmissionsReporter implements Reporter {
       }),
     );
     const reason = this.vitest.getProvidedContext().serverUrl
-      ? 'They need a program that is not installed.'
+      ? 'They need a program that is not installed, or a connection with no pooler.'
       : 'This run used the embedded database, and they need a server with several connections. ' +
         'Install PostgreSQL or set DATABASE_URL to run them.';
     this.vitest.logger.log(`Left out ${omitted.length} tests. ${reason}\n${[...suites].join('\n')}\n`);

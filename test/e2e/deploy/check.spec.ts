@@ -11,7 +11,7 @@ import {
   type WorkflowBuilder,
 } from '../../../src/index.js';
 import { bootApp, handler, type AppOptions, type TestApp } from '../../support/app.js';
-import { describeOnServer, testDatabase } from '../../support/database.js';
+import { describeUnpooled, testDatabase } from '../../support/database.js';
 import { until } from '../../support/until.js';
 import { bootIdle, bootWithout, fixtureMigration } from './builds.js';
 
@@ -273,7 +273,7 @@ describe('the check of the engine', () => {
   });
 });
 
-describeOnServer('the check', () => {
+describeUnpooled('the check', () => {
   it('works on a connection that cannot write', async () => {
     const { db, cyclone } = await bootApp();
     await cyclone.submit(

@@ -5,14 +5,14 @@ import { describeOnServer, testDatabase } from '../../support/database.js';
 import { COMMIT } from '../../support/proxy.js';
 import { until } from '../../support/until.js';
 import { countOf, echo, flow, heldStep, notingStep } from '../core/helpers.js';
-import { bootBehindProxy, ledgerStep } from './support.js';
+import { bootBehindProxy, committing, ledgerStep } from './support.js';
 
 const Noted = defineStep<string, string>('noted');
 
 describeOnServer('when a write lands and its reply is lost', () => {
   it('an enqueue makes one job', async () => {
     const { cyclone, db, proxy } = await bootBehindProxy();
-    const dropped = proxy.dropReply(/parcel/);
+    const dropped = proxy.dropReply(committing(/parcel/));
     const job = await cyclone.enqueue(Noted, 'parcel');
     await dropped;
     expect(await db.query('SELECT id FROM cyclone_runs')).toEqual([{ id: job.id }]);
@@ -22,7 +22,7 @@ describeOnServer('when a write lands and its reply is lost', () => {
     const noted = notingStep('noted');
     const { db } = await bootApp({ providers: [noted.provider] });
     const { cyclone, proxy } = await bootBehindProxy({ db });
-    const dropped = proxy.dropReply(/parcel/, { silently: true });
+    const dropped = proxy.dropReply(committing(/parcel/), { silently: true });
     const enqueuing = cyclone.enqueue(Noted, 'parcel');
     await dropped;
     await until(() => countOf(db, 'cyclone_finished_steps'));

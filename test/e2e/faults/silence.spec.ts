@@ -2,11 +2,11 @@ import { expect, it } from 'vitest';
 import { defineStep, type DatabaseUnavailableError } from '../../../src/index.js';
 import { raw } from '../../../lib/store/sql.js';
 import { bootApp } from '../../support/app.js';
-import { describeOnServer, testDatabase } from '../../support/database.js';
+import { describeOnServer, describeUnpooled, testDatabase } from '../../support/database.js';
 import { spawnFixture } from '../../support/process.js';
 import { until } from '../../support/until.js';
 import { countOf, echo } from '../core/helpers.js';
-import { bootBehindProxy, ledgerStep, proxyTo } from './support.js';
+import { bootBehindProxy, committing, ledgerStep, proxyTo } from './support.js';
 
 describeOnServer('when connections go silent without closing', () => {
   // These wait out real timeouts, so they share the wait.
@@ -15,6 +15,18 @@ describeOnServer('when connections go silent without closing', () => {
     for (const outcome of outcomes) if (outcome.status === 'rejected') throw outcome.reason;
   });
 
+  it('a process can still stop', async () => {
+    const db = await testDatabase();
+    const proxy = await proxyTo(db.url);
+    const worker = await spawnFixture(FIXTURE, { URL: proxy.url, SCHEMA: db.schema });
+    await worker.waitForLine(/^ready$/);
+    proxy.blackHole();
+    worker.kill('SIGTERM');
+    expect(await worker.exited).toEqual({ code: 0, signal: null });
+  });
+});
+
+describeUnpooled('when direct connections go silent', () => {
   it('a pool drops them all after one timeout, and ends the transaction that it left open', async () => {
     const { db, engine, proxy } = await bootBehindProxy();
     const pool = engine.runtime.openPool(3, 200);
@@ -27,16 +39,6 @@ describeOnServer('when connections go silent without closing', () => {
     await expect(cut).rejects.toMatchObject({ code: 'DATABASE_UNAVAILABLE', outcome: 'unknown' });
     await expect(pool.transaction((session) => session.query(lock))).resolves.toEqual([]);
     await pool.close();
-  });
-
-  it('a process can still stop', async () => {
-    const db = await testDatabase();
-    const proxy = await proxyTo(db.url);
-    const worker = await spawnFixture(FIXTURE, { URL: proxy.url, SCHEMA: db.schema });
-    await worker.waitForLine(/^ready$/);
-    proxy.blackHole();
-    worker.kill('SIGTERM');
-    expect(await worker.exited).toEqual({ code: 0, signal: null });
   });
 });
 
@@ -73,7 +75,7 @@ async function listenerIsReplaced() {
 async function producerGivesUp() {
   const { cyclone, db, proxy } = await bootBehindProxy();
   const Job = defineStep<string>('job');
-  const dropped = proxy.dropReply(/landed/, { silently: true });
+  const dropped = proxy.dropReply(committing(/landed/), { silently: true });
   const landed = cyclone.enqueue(Job, 'landed').catch((error: unknown) => error);
   await dropped;
   proxy.blackHole();

@@ -1,12 +1,15 @@
 import { describe, onTestFinished } from 'vitest';
 import { bootApp, handler, type AppOptions } from '../../support/app.js';
-import { testDatabase, type TestDatabase } from '../../support/database.js';
+import { isPooled, testDatabase, type TestDatabase } from '../../support/database.js';
 import { findPostgresBinaries } from '../../support/postgres-binaries.js';
 import { startPostgres, type PostgresOptions } from '../../support/postgres.js';
-import { DatabaseProxy } from '../../support/proxy.js';
+import { COMMIT, DatabaseProxy } from '../../support/proxy.js';
 
 /** `describe` for suites that start and stop servers of their own. */
 export const describeWithBinaries = describe.runIf(findPostgresBinaries());
+
+/** The request that commits a lone statement. Behind a pooler, each has a transaction around it. */
+export const committing = (statement: RegExp) => (isPooled ? COMMIT : statement);
 
 export async function ownServer(options: PostgresOptions = {}) {
   const server = await startPostgres({ ...options, settings: { fsync: 'off', ...options.settings } });
