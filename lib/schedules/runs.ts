@@ -31,8 +31,9 @@ export async function runMaker(
       jobSubmission(runtime, { kind: kind!, routing }, input, contextOf(runtime, slot), placement);
   }
   const own = registry.workflows.has(workflow) ? registry.compile(workflow) : undefined;
+  // A graph may match the pin and yet differ in a literal. A producer has not stored its own.
   const [graph, input]: [Graph, Json] =
-    own?.graph.defVersion === defVersion
+    own?.graph.defVersion === defVersion && catalog.cached(own.graph.hash)
       ? [own.graph, await runInput(schedule, given, own.declaration.options.input)]
       : [await catalog.load(session, definition!), await readInput(session, name, 'parsed_input')];
   return (slot) => workflowSubmission(runtime, graph, input, contextOf(runtime, slot), placement);

@@ -59,6 +59,18 @@ describe('cyclone.schedules', () => {
     expect(await info(app, 'flow')).toEqual({ ...before, lastRunId: run.id });
   });
 
+  it('triggers a run from a build whose graph differs only in a literal, and which no worker has', async () => {
+    const flowFor = (user: string) =>
+      defineWorkflow('flow', { schedule: { cron } }, (w) => w.step('digest', Digest, { user }));
+    const app = await bootApp({
+      providers: [handler(Digest, (value) => value)],
+      workflows: [flowFor('ada')],
+    });
+    const producer = await bootApp({ db: app.db, workflows: [flowFor('bo')] });
+    const run = await producer.cyclone.schedules.trigger('flow');
+    expect(await run.result({ timeout: '10s' })).toEqual({ user: 'ada' });
+  });
+
   it("will not replace or delete a decorator's schedule until it is orphaned", async () => {
     const { cyclone } = await bootApp({ providers: [handler('report', () => {}, { schedule: { cron } })] });
     await expect(cyclone.schedules.upsert('report', 'report', { cron })).rejects.toThrow(/from a decorator/);
