@@ -3,7 +3,7 @@ import type { Placement, Submission } from '../runtime/submission.js';
 import { lockUnstarted, replaceJobs, replaceRuns } from '../store/debounce.js';
 import { deleteKeys, passKeys, type HeldKey, type Holder } from '../store/keys.js';
 import type { Session } from '../store/session.js';
-import { KindRetiredError } from '../values/errors.js';
+import { FeatureUnsupportedError, KindRetiredError } from '../values/errors.js';
 import { acquireKeys, idOfKey, inBatches } from './keys.js';
 
 /** A run that is to be made unless one of its keys is held. A debounce key comes alone. */
@@ -74,8 +74,9 @@ export async function writeKeyed(
   try {
     await write(created);
   } catch (error) {
-    // This error does not abort the app's transaction, which may yet commit.
-    if (error instanceof KindRetiredError) await release(inserted);
+    // These errors do not abort the app's transaction, which may yet commit.
+    if (error instanceof KindRetiredError || error instanceof FeatureUnsupportedError)
+      await release(inserted);
     throw error;
   }
   await release(inserted.filter(([id]) => !holders.has(id)));

@@ -116,6 +116,20 @@ describe('a pause', () => {
 });
 
 describeOnServer('a worker that lacks a feature', () => {
+  it("leaves the key of a refused submit free, though the app's transaction commits", async () => {
+    const { old, next, db } = await fleetWithout('forEach');
+    await old.cyclone.start();
+    const tx = new pg.Client(db.url);
+    await tx.connect();
+    onTestFinished(() => tx.end());
+    await tx.query('BEGIN');
+    const options = { idempotencyKey: 'order' };
+    await expect(next.cyclone.submit(FanOut, [1], { ...options, tx })).rejects.toThrow(/lacks forEach/);
+    await tx.query('COMMIT');
+    await old.cyclone.drain();
+    expect(await next.cyclone.submit(FanOut, [1], options)).toMatchObject({ duplicate: false });
+  });
+
   it('waits for a submit that is not committed yet, and then refuses to start', async () => {
     const { old, next, db } = await fleetWithout('forEach');
     const tx = new pg.Client(db.url);
