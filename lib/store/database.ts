@@ -8,6 +8,8 @@ import { runStatement, type Session } from './session.js';
 import { raw, type Sql } from './sql.js';
 
 const DEADLOCK_RETRIES = 10;
+/** The longest timer. Given none, the driver would use the `query_timeout` of the user's configuration. */
+const NO_TIMEOUT = 2 ** 31 - 1;
 
 export interface DatabaseOptions {
   readonly config: pg.PoolConfig;
@@ -171,7 +173,8 @@ export class Database implements Session {
     limit = this.options.timeout,
   ): Promise<Row[]> {
     // The server's own timeout comes first, and says for certain that nothing was written.
-    const timeout = this.options.embedded || limit === 0 ? undefined : limit + 1000;
+    const patience = limit === 0 ? NO_TIMEOUT : limit + 1000;
+    const timeout = this.options.embedded ? undefined : patience;
     try {
       return await runStatement<Row>(client, statement, { schema: this.schema, prepare, timeout });
     } catch (error) {

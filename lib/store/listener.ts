@@ -38,7 +38,13 @@ export class Listener {
 
   async #connect(): Promise<void> {
     const { config, channel, pings } = this.options;
-    const client = new pg.Client({ ...config, query_timeout: pings ? CONNECT_TIMEOUT : undefined });
+    let client: pg.Client;
+    try {
+      client = new pg.Client({ ...config, query_timeout: pings ? CONNECT_TIMEOUT : undefined });
+    } catch {
+      // The driver parses the URL here, and reads the certificates that it names.
+      return this.#drop(undefined);
+    }
     this.#client = client;
     client.on('error', () => this.#drop(client));
     client.on('notification', (message) => {

@@ -3,7 +3,7 @@ import type { EntityManager, QueryRunner } from 'typeorm';
 import { TransactionError } from '../values/errors.js';
 import type { Backend } from './abandoned-backends.js';
 import { BACKEND_PID, isDirect } from './connections.js';
-import { unreachable } from './failures.js';
+import { sqlState, unreachable } from './failures.js';
 import { FIXED_PLANS, setAll } from './planner.js';
 import { runStatement, type Session } from './session.js';
 import { raw, sql, type Sql } from './sql.js';
@@ -18,6 +18,8 @@ interface Host {
 
 /** Whether each of the app's connections reaches a backend of its own, where a prepared statement stays. */
 const direct = new WeakMap<ClientBase, boolean>();
+/** Apps that reset their connections. The driver never learns that its prepared statements are gone. */
+const resetting = new WeakSet<Host>();
 
 /** Runs statements in the app's transaction, and refuses each one that would land outside it. */
 export function sessionOf(tx: Transaction, host: Host, timeout?: number): Session {
@@ -33,8 +35,17 @@ export function sessionOf(tx: Transaction, host: Host, timeout?: number): Sessio
       direct.set(client, !host.settings.embedded && isDirect(client, backend!.pid));
     }
     if (!isOpen() || client.getTransactionStatus() === 'I') throw notOpen();
-    const prepare = prepares && direct.get(client)!;
-    return runStatement<Row>(client, statement, { schema: host.schema, prepare, timeout });
+    const prepare = prepares && direct.get(client)! && !resetting.has(host);
+    try {
+      return await runStatement<Row>(client, statement, { schema: host.schema, prepare, timeout });
+    } catch (error) {
+      if (!prepare || sqlState(error) !== '26000') throw error;
+      resetting.add(host);
+      throw new TransactionError(
+        "DISCARD ALL or DEALLOCATE has dropped Cyclone's prepared statements from this connection. " +
+          'Run the transaction again: Cyclone prepares no more on the connections of this app.',
+      );
+    }
   }
 
   return {

@@ -74,7 +74,7 @@ export async function terminateLapsedBackends(session: Session): Promise<void> {
       SELECT a.pid FROM pg_stat_activity a
       JOIN (
         SELECT tag FROM ${WORKERS} GROUP BY tag
-        HAVING max(expires_at) <= statement_timestamp() AND NOT bool_or(departed)
+        HAVING max(expires_at) <= statement_timestamp() AND NOT (array_agg(departed ORDER BY id DESC))[1]
       ) w ON w.tag = a.application_name
       WHERE a.xact_start IS NOT NULL AND a.usename = current_user AND a.pid <> pg_backend_pid() OFFSET 0
     ) frozen`);
