@@ -15,11 +15,13 @@ import {
   type Type,
 } from '@nestjs/common';
 import type { Engine } from '../../lib/engine.js';
+import { checkOptions } from '../../lib/values/limits.js';
 import { ENGINE } from '../module/tokens.js';
 import { createDashboardHandler, type DashboardHandler } from './handler.js';
 import type { DashboardOptions } from './options.js';
 
 const HANDLER = Symbol('dashboard handler');
+const ASYNC_OPTIONS = ['path', 'guards', 'decorators', 'imports', 'inject', 'useFactory'];
 
 /** What Nest must know before it makes any provider. */
 export interface DashboardMount {
@@ -59,6 +61,7 @@ export class CycloneDashboardModule {
 
   /** `forRoot`, with `authorize`, `readOnly` and `redact` from other providers. */
   static forRootAsync<Request = IncomingMessage>(options: DashboardAsyncOptions<Request>): DynamicModule {
+    checkOptions(options, ASYNC_OPTIONS, 'CycloneDashboardModule.forRootAsync');
     const handler: FactoryProvider<DashboardHandler<Request>> = {
       provide: HANDLER,
       inject: [ENGINE, ...(options.inject ?? [])],

@@ -15,6 +15,7 @@ export function localOnly({ socket, headers }: Pick<IncomingMessage, 'socket' | 
     LOOPBACK_ADDRESS.test(socket.remoteAddress ?? '') &&
     LOOPBACK_HOST.test(headers.host ?? '') &&
     headers['x-forwarded-for'] === undefined &&
+    headers['x-real-ip'] === undefined &&
     headers.forwarded === undefined
   );
 }

@@ -129,6 +129,11 @@ describe('the dashboard', () => {
     );
   });
 
+  it('refuses a setting that is given beside useFactory, where it would protect nothing', () => {
+    const options = { readOnly: true, useFactory: () => ({ authorize: localOnly }) };
+    expect(() => CycloneDashboardModule.forRootAsync(options)).toThrow(/unknown option "readOnly"/);
+  });
+
   it('refuses every action when it is read-only', async () => {
     const { url } = await serve({
       dashboard: CycloneDashboardModule.forRoot({ authorize: localOnly, readOnly: true }),
@@ -173,6 +178,16 @@ describe('the dashboard', () => {
     expect(fields).toEqual(new Set(['input', 'output', 'metadata', 'error']));
   });
 
+  it("passes a cancel's reason through redact", async () => {
+    const { url, cyclone } = await serve({
+      dashboard: CycloneDashboardModule.forRoot({ authorize: localOnly, redact: () => 'hidden' }),
+    });
+    const job = await cyclone.enqueue(Idle, 1);
+    await job.cancel({ reason: 'SECRET' });
+    const run = await getJson(`${url}/api/run?id=${job.id}`);
+    expect(run).toMatchObject({ error: { message: 'hidden' }, nodes: [{ reason: 'hidden' }] });
+  });
+
   it('spares runs made after a bulk action was counted', async () => {
     const { url, cyclone } = await serve();
     const [early] = await cyclone.enqueueMany(Idle, [1, 2]);
@@ -212,6 +227,7 @@ describe('the plain handler', () => {
       (await once(get(url, { headers }), 'response'))[0].resume().statusCode;
     expect(await status({ host: 'localhost:80' })).toBe(200);
     expect(await status({ host: 'localhost.other.example' })).toBe(403);
+    expect(await status({ 'x-real-ip': '192.0.2.1' })).toBe(403);
     expect(await status({ 'x-forwarded-for': '192.0.2.1' })).toBe(403);
   });
 

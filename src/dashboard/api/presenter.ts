@@ -38,6 +38,7 @@ export class Presenter {
     return {
       ...rest,
       ...this.payloads(step, source),
+      reason: step.reason && this.errorText(step.reason, source),
       errors: step.errors.map((error) => this.#error(error, source)),
       progress: progress === undefined ? undefined : this.#show(progress, 'progress', source),
     } as ShownStep<Step>;
