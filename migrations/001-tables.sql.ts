@@ -155,7 +155,8 @@ CREATE TABLE cyclone_workflow_runs (
   context jsonb,
   input text
 ) WITH (fillfactor = 70);
-CREATE INDEX cyclone_workflow_runs_state ON cyclone_workflow_runs (state, workflow, id);
+-- The condition bars a lookup by id alone, which on a table that seems empty would walk this whole index.
+CREATE INDEX cyclone_workflow_runs_state ON cyclone_workflow_runs (state, workflow, id) WHERE state IS NOT NULL;
 CREATE INDEX cyclone_workflow_runs_wake ON cyclone_workflow_runs (wake_at) WHERE wake_at IS NOT NULL;
 CREATE INDEX cyclone_workflow_runs_parent ON cyclone_workflow_runs (parent_run_id, finished_at)
   WHERE parent_run_id IS NOT NULL;
@@ -286,6 +287,7 @@ CREATE TABLE cyclone_keys (
   key text COLLATE "C" NOT NULL,
   PRIMARY KEY (key, scope, type)
 );
-CREATE INDEX cyclone_keys_run ON cyclone_keys (run_id) WHERE type IN ('unique', 'lost');
+-- Unique and lost keys, in words that the primary key cannot serve.
+CREATE INDEX cyclone_keys_run ON cyclone_keys (run_id) WHERE type NOT IN ('idempotency', 'debounce');
 CREATE INDEX cyclone_keys_expiry ON cyclone_keys (expires_at);
 `;

@@ -3,7 +3,7 @@ import type { Session } from './session.js';
 import { raw, regclass, sql, type Sql } from './sql.js';
 import { GATE_CHECKS, NOW } from './tables.js';
 
-export const GATES_DUE = sql`(SELECT min(due_at) FROM ${GATE_CHECKS})`;
+export const GATES_DUE = sql`(SELECT due_at FROM ${GATE_CHECKS} ORDER BY due_at LIMIT 1)`;
 
 /** Gates share this many advisory locks, so that no number of keys can fill the server's lock table. */
 const STRIPES = 1024;

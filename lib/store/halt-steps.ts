@@ -78,13 +78,14 @@ export async function tellChildren(
   event: RunEvent,
 ): Promise<string[]> {
   const parents = sql`ANY (${arrayOf(parentIds)}::uuid[])`;
+  // For a plain UNION, PostgreSQL 17 and later may walk all runs in order of id.
   const told = await session.query<{ id: string }>(sql`
     INSERT INTO ${INBOX} (run_id, event)
     SELECT id, ${JSON.stringify(event)}::json FROM (
       SELECT id FROM ${RUNS} WHERE parent_run_id = ${parents} AND finished_at IS NULL
-      UNION
+      UNION ALL
       SELECT run_id FROM (SELECT DISTINCT run_id FROM ${INBOX}) i
-      WHERE (SELECT parent_run_id FROM ${RUNS} r WHERE r.id = i.run_id) = ${parents}
+      WHERE (SELECT parent_run_id FROM ${RUNS} r WHERE r.id = i.run_id AND finished_at IS NOT NULL) = ${parents}
     ) children
     RETURNING run_id AS id`);
   return told.map(({ id }) => id);

@@ -96,7 +96,7 @@ export function uniqueKeysOf(session: Session, runIds: readonly string[]): Promi
   return session.query(sql`
     SELECT DISTINCT run_id AS "runId", 'unique' AS type, key,
       CASE type WHEN 'lost' THEN substr(scope, length(run_id::text) + 1) ELSE scope END AS scope
-    FROM ${KEYS} WHERE run_id = ANY (${arrayOf(runIds)}::uuid[]) AND type IN ('unique', 'lost')
+    FROM ${KEYS} WHERE run_id = ANY (${arrayOf(runIds)}::uuid[]) AND type NOT IN ('idempotency', 'debounce')
     ORDER BY 1`);
 }
 

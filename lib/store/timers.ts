@@ -5,8 +5,9 @@ import type { Session } from './session.js';
 import { sql, type Sql } from './sql.js';
 import { LIVE_STEPS, NEXT_POSITION, NOW, RUNS } from './tables.js';
 
+// Planned for an empty table, `min(run_at)` would read every delayed step at each poll.
 export const WAIT_DUE = sql`least(
-  (SELECT min(run_at) FROM ${LIVE_STEPS} WHERE state = 'scheduled'), (SELECT min(wake_at) FROM ${RUNS}))`;
+  (SELECT run_at FROM ${LIVE_STEPS} WHERE state = 'scheduled' ORDER BY run_at LIMIT 1), (SELECT min(wake_at) FROM ${RUNS}))`;
 
 export const DEADLINE_DUE = sql`(SELECT min(deadline_at) FROM ${LIVE_STEPS})`;
 

@@ -1,14 +1,29 @@
 import { expect, it } from 'vitest';
 import { claimSteps } from '../../../lib/store/claim-steps.js';
 import { commit } from '../../../lib/store/commit.js';
+import { GATES_DUE } from '../../../lib/store/gate-checks.js';
+import { tellChildren } from '../../../lib/store/halt-steps.js';
+import { uniqueKeysOf } from '../../../lib/store/keys.js';
+import { readStatus } from '../../../lib/store/read-status.js';
 import type { Session } from '../../../lib/store/session.js';
 import { raw, sql } from '../../../lib/store/sql.js';
+import { survey } from '../../../lib/store/survey.js';
+import { WAIT_DUE } from '../../../lib/store/timers.js';
 import { defineStep } from '../../../src/index.js';
 import { bootApp } from '../../support/app.js';
 import { describeOnServer } from '../../support/database.js';
 
 const ROWS = 60_000;
 const BATCH = 10;
+
+/** Blocks of a table and its indexes that this connection has fetched and not yet reported. */
+async function blocks(session: Session, name: string) {
+  const table = raw(`'${name}'::regclass`);
+  const [row] = await session.query<{ blocks: number }>(sql`
+    SELECT (pg_stat_get_xact_blocks_fetched(${table}) + sum(pg_stat_get_xact_blocks_fetched(indexrelid)))::int AS blocks
+    FROM pg_index WHERE indrelid = ${table}`);
+  return row!.blocks;
+}
 
 describeOnServer('with statistics taken on an empty table that has since grown', () => {
   it('a claim keeps to its limit, and it and its settlement fetch only their own rows', async () => {
@@ -19,18 +34,11 @@ describeOnServer('with statistics taken on an empty table that has since grown',
     const stream = { kind: 'job', queue: 'default', suspect: false, priority: 0, position: 0 };
     const asks = [{ ...stream, worstPriority: 0, count: BATCH }];
 
-    /** Blocks of the table and its indexes that this connection has fetched and not yet reported. */
-    async function blocks(session: Session) {
-      const table = raw(`'${db.schema}.cyclone_live_steps'::regclass`);
-      const [row] = await session.query<{ blocks: number }>(sql`
-        SELECT (pg_stat_get_xact_blocks_fetched(${table}) + sum(pg_stat_get_xact_blocks_fetched(indexrelid)))::int AS blocks
-        FROM pg_index WHERE indrelid = ${table}`);
-      return row!.blocks;
-    }
+    const steps = `${db.schema}.cyclone_live_steps`;
 
     const claimAndSettle = () =>
       engine.runtime.db.transaction(async (session) => {
-        const before = await blocks(session);
+        const before = await blocks(session, steps);
         const claimed = await claimSteps(session, 1, asks);
         const ended = claimed.map(({ runId }) => ({
           step: {
@@ -46,7 +54,7 @@ describeOnServer('with statistics taken on an empty table that has since grown',
           outcome: { state: 'completed', attempted: true } as const,
         }));
         const { refused } = await commit(session, { ended });
-        return { claimed: claimed.length, refused, blocks: (await blocks(session)) - before };
+        return { claimed: claimed.length, refused, blocks: (await blocks(session, steps)) - before };
       });
 
     // The connection plans both statements while the table is tiny, and keeps the plans.
@@ -59,5 +67,37 @@ describeOnServer('with statistics taken on an empty table that has since grown',
     expect(grown.blocks).toBeGreaterThan(BATCH);
     expect(grown.blocks).toBeLessThan(40 * BATCH);
     expect(pages).toBeGreaterThan(80 * BATCH);
+  });
+
+  const id = crypto.randomUUID();
+  const runs = `(id, revision, created_at, state, workflow, definition, marks)
+    SELECT gen_random_uuid(), 1, now(), 'running', 'flow', 'hash', 'a'`;
+  const delayed = `(run_id, node, item, position, lease_generation, created_at, run_at, priority, state, kind, queue)
+    SELECT gen_random_uuid(), 0, -1, n, 0, now(), now() + n * interval '1 day', 0, 'scheduled', 'job', 'default'`;
+  const keys = `SELECT gen_random_uuid(), now(), 'unique', 'step:job', n`;
+
+  it.each<[string, string, string, (session: Session) => Promise<unknown>]>([
+    ["a run's status", 'cyclone_workflow_runs', runs, (session) => readStatus(session, [id])],
+    [
+      "a run's child",
+      'cyclone_workflow_runs',
+      runs,
+      (session) => tellChildren(session, [id], { type: 'pause' }),
+    ],
+    ["a run's key", 'cyclone_keys', keys, (session) => uniqueKeysOf(session, [id])],
+    ['the next delay', 'cyclone_live_steps', delayed, (session) => survey(session, [WAIT_DUE])],
+    ['the next check', 'cyclone_gate_checks', 'SELECT now(), n', (session) => survey(session, [GATES_DUE])],
+  ])('%s is found without walking an index', async (_, table, rows, read) => {
+    const { db, engine } = await bootApp();
+    await db.query(`ALTER TABLE ${table} SET (autovacuum_enabled = false); ANALYZE ${table}, cyclone_inbox`);
+    const fetchedBy = (): Promise<number> =>
+      engine.runtime.db.transaction(async (session) => {
+        const before = await blocks(session, `${db.schema}.${table}`);
+        await read(session);
+        return (await blocks(session, `${db.schema}.${table}`)) - before;
+      });
+    await fetchedBy();
+    await db.query(`INSERT INTO ${table} ${rows} FROM generate_series(1, 10000) n`);
+    expect(await fetchedBy()).toBeLessThan(20);
   });
 });
