@@ -1,7 +1,7 @@
 import type { NewRun, NewStep } from '../run/changes.js';
 import type { Progress } from '../run/run.js';
-import { checkGates, GATES_OF_STEP, KEY_COLUMNS, located, waitingState } from './fragments.js';
-import { arrayOf, rows } from './rows.js';
+import { anyId, checkGates, GATES_OF_STEP, KEY_COLUMNS, located, waitingState } from './fragments.js';
+import { rows } from './rows.js';
 import type { Session } from './session.js';
 import { raw, sql } from './sql.js';
 import { inputColumns, storeLargeInputs } from './step-inputs.js';
@@ -9,7 +9,7 @@ import { LIVE_STEPS, RUNS } from './tables.js';
 
 /** Locks and gives those of the jobs and workflow runs that have not started, so that none of them can. */
 export async function lockUnstarted(session: Session, runIds: readonly string[]): Promise<Set<string>> {
-  const wanted = sql`ANY (${arrayOf(runIds)}::uuid[])`;
+  const wanted = anyId(runIds);
   const locked = await session.query<{ id: string }>(sql`
     WITH jobs AS (
       SELECT run_id AS id FROM ${LIVE_STEPS}

@@ -1,6 +1,6 @@
 import type { Lease } from '../run/outcome.js';
 import type { StepKey } from '../run/run.js';
-import { rows, type Columns } from './rows.js';
+import { arrayOf, rows, type Columns } from './rows.js';
 import { raw, sql, type Sql } from './sql.js';
 import { DEFINITIONS, FINISHED_STEPS, GATE_CHECKS, INBOX, LIVE_STEPS, NOW } from './tables.js';
 
@@ -22,6 +22,11 @@ export function leaseColumns<T>(leaseOf: (item: T) => Lease): Columns<T> {
     worker_id: ['bigint', (item) => leaseOf(item).workerId],
     generation: ['bigint', (item) => leaseOf(item).generation],
   };
+}
+
+/** The right side of `id = …`. */
+export function anyId(ids: readonly string[]): Sql {
+  return sql`ANY (${arrayOf(ids)}::uuid[])`;
 }
 
 export const SAME_KEY = raw('s.run_id = v.run_id AND s.node = v.node AND s.item = v.item');
@@ -99,4 +104,9 @@ export function isSupported(features: readonly string[], run: Sql = raw('r')): S
 /** A stored payload if it is small, else the empty string. Measuring it does not read it. */
 export function inline(payload: Sql): Sql {
   return sql`CASE WHEN octet_length(${payload}) > ${raw(String(INLINE_BYTES))} THEN '' ELSE ${payload} END`;
+}
+
+/** Whether a worker `w` takes the kind of `step` from its queue. */
+export function serves(step: string): Sql {
+  return raw(`${step}.kind = ANY (w.kinds) AND (w.queues IS NULL OR ${step}.queue = ANY (w.queues))`);
 }

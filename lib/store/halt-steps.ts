@@ -2,6 +2,7 @@ import type { Halt } from '../run/changes.js';
 import type { RunEvent } from '../run/events.js';
 import type { Verdict } from '../run/outcome.js';
 import {
+  anyId,
   ARCHIVE,
   ARCHIVED_COLUMNS,
   checkGates,
@@ -21,7 +22,7 @@ export interface HaltedRun {
 }
 
 export function stepsOfRuns(runIds: readonly string[]): Sql {
-  return sql`s.run_id = ANY (${arrayOf(runIds)}::uuid[])`;
+  return sql`s.run_id = ${anyId(runIds)}`;
 }
 
 export function jobsAmong(runIds: readonly string[]): Sql {
@@ -77,7 +78,7 @@ export async function tellChildren(
   parentIds: readonly string[],
   event: RunEvent,
 ): Promise<string[]> {
-  const parents = sql`ANY (${arrayOf(parentIds)}::uuid[])`;
+  const parents = anyId(parentIds);
   // For a plain UNION, PostgreSQL 17 and later may walk all runs in order of id.
   const told = await session.query<{ id: string }>(sql`
     INSERT INTO ${INBOX} (run_id, event)

@@ -1,5 +1,5 @@
 import type { RunEvent } from '../run/events.js';
-import { isSupported } from './fragments.js';
+import { anyId, isSupported } from './fragments.js';
 import { arrayOf } from './rows.js';
 import type { Session } from './session.js';
 import { sql, type Sql } from './sql.js';
@@ -11,7 +11,7 @@ export async function takeMessages(
   runIds: readonly string[],
 ): Promise<Map<string, RunEvent[]>> {
   const taken = await session.query<{ runId: string; events: RunEvent[] }>(sql`
-    WITH taken AS (DELETE FROM ${INBOX} WHERE run_id = ANY (${arrayOf(runIds)}::uuid[]) RETURNING *)
+    WITH taken AS (DELETE FROM ${INBOX} WHERE run_id = ${anyId(runIds)} RETURNING *)
     SELECT run_id AS "runId", json_agg(event ORDER BY id) AS events FROM taken GROUP BY run_id`);
   return new Map(taken.map(({ runId, events }) => [runId, events]));
 }

@@ -1,5 +1,6 @@
+import { anyId } from './fragments.js';
 import { isUnfinished, runExists } from './run-presence.js';
-import { arrayOf, rows, type Columns } from './rows.js';
+import { rows, type Columns } from './rows.js';
 import type { Session } from './session.js';
 import { raw, span, sql } from './sql.js';
 import { KEYS, NOW } from './tables.js';
@@ -96,7 +97,7 @@ export function uniqueKeysOf(session: Session, runIds: readonly string[]): Promi
   return session.query(sql`
     SELECT DISTINCT run_id AS "runId", 'unique' AS type, key,
       CASE type WHEN 'lost' THEN substr(scope, length(run_id::text) + 1) ELSE scope END AS scope
-    FROM ${KEYS} WHERE run_id = ANY (${arrayOf(runIds)}::uuid[]) AND type NOT IN ('idempotency', 'debounce')
+    FROM ${KEYS} WHERE run_id = ${anyId(runIds)} AND type NOT IN ('idempotency', 'debounce')
     ORDER BY 1`);
 }
 

@@ -1,5 +1,5 @@
+import { anyId } from './fragments.js';
 import type { Session } from './session.js';
-import { arrayOf } from './rows.js';
 import { millis, raw, sql, type Sql } from './sql.js';
 import { DEFINITION_NODES, FINISHED_STEPS, KINDS_VIEW, RETIRED_KINDS, RUNS, STEPS_VIEW } from './tables.js';
 
@@ -74,7 +74,7 @@ export async function runsNeedingRetiredKinds(
   runIds: readonly string[],
 ): Promise<string[]> {
   const found = await session.query<{ id: string }>(sql`
-    SELECT id FROM ${RUNS} r WHERE id = ANY (${arrayOf(runIds)}::uuid[]) AND (${RETRIABLE}) IS TRUE
+    SELECT id FROM ${RUNS} r WHERE id = ${anyId(runIds)} AND (${RETRIABLE}) IS TRUE
       AND EXISTS (SELECT FROM ${KINDS_OF_RETRY} needed JOIN ${RETIRED_KINDS} USING (kind))`);
   return found.map(({ id }) => id);
 }

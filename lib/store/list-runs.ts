@@ -1,6 +1,7 @@
 import { isFinal, type RunState } from '../run/run.js';
+import { LIVE_JOB_STATE } from './job-rows.js';
 import { arrayOf } from './rows.js';
-import { LIVE_JOB_STATE, runHeader, type RunHeader } from './run-header.js';
+import { runHeader, type RunHeader } from './run-header.js';
 import type { Session } from './session.js';
 import { EMPTY, list, raw, sql, type Sql } from './sql.js';
 import { inStream, JOB_INDEX, streamsOf, WORKFLOW_INDEX, type IdRange, type RunIndex } from './streams.js';

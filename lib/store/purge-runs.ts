@@ -1,6 +1,5 @@
 import type { FinalRunState } from '../run/run.js';
-import { isSupported } from './fragments.js';
-import { arrayOf } from './rows.js';
+import { anyId, isSupported } from './fragments.js';
 import type { Session } from './session.js';
 import { EMPTY, instant, raw, sql, type Sql } from './sql.js';
 import { inStream, JOB_INDEX, streamsOf, WORKFLOW_INDEX, type IdRange } from './streams.js';
@@ -81,7 +80,7 @@ export async function clearRemains(session: Session): Promise<boolean> {
   const taken = await session.query<{ id: string }>(sql`
     SELECT run_id AS id FROM ${PURGED_RUNS} ORDER BY run_id LIMIT ${TOMBSTONES} FOR UPDATE SKIP LOCKED`);
   if (taken.length === 0) return false;
-  const ids = sql`ANY (${arrayOf(taken.map(({ id }) => id))}::uuid[])`;
+  const ids = anyId(taken.map(({ id }) => id));
   const deleteSome = (table: Sql, owner: string, bytes: Sql): Sql => sql`
     DELETE FROM ${table} WHERE ctid = ANY (ARRAY(SELECT tid FROM (${smallBatch(
       sql`SELECT s.ctid AS tid, ${bytes} AS bytes FROM ${table} s WHERE ${raw(owner)} = ${ids}`,

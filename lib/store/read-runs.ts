@@ -1,7 +1,6 @@
 import { Facts } from '../run/facts.js';
 import type { Run } from '../run/run.js';
-import { inline } from './fragments.js';
-import { arrayOf } from './rows.js';
+import { anyId, inline } from './fragments.js';
 import type { Session } from './session.js';
 import { EMPTY, raw, sql, toPayload } from './sql.js';
 import { RUNS } from './tables.js';
@@ -27,7 +26,7 @@ export async function readRuns(
 ): Promise<LoadedRun[]> {
   const found = await session.query<Run & { input: string | null }>(sql`
     SELECT ${RUN_COLUMNS}, ${inline(raw('r.input'))} AS input
-    FROM ${RUNS} r WHERE r.id = ANY (${arrayOf(ids)}::uuid[]) ORDER BY r.id ${LOCKS[lock]}`);
+    FROM ${RUNS} r WHERE r.id = ${anyId(ids)} ORDER BY r.id ${LOCKS[lock]}`);
   return found.map(({ input, ...run }) => ({
     run,
     facts: input === '' ? new Facts() : new Facts().set({ type: 'input' }, toPayload(input)),

@@ -1,7 +1,7 @@
 import type { Failure, RunState } from '../run/run.js';
 import type { Json } from '../values/payload.js';
-import { inline } from './fragments.js';
-import { arrayOf } from './rows.js';
+import { anyId, inline } from './fragments.js';
+import { FINISHED_JOB_STATE, IS_JOB, LIVE_JOB_STATE } from './job-rows.js';
 import type { Session } from './session.js';
 import { raw, sql, type Sql } from './sql.js';
 import { DEFINITIONS, FINISHED_STEPS, LIVE_STEPS, RUNS } from './tables.js';
@@ -24,20 +24,18 @@ export function readStatus(
   ids: readonly string[],
   wholeOutput = false,
 ): Promise<RunStatus[]> {
-  const wanted = sql`ANY (${arrayOf(ids)}::uuid[])`;
+  const wanted = anyId(ids);
   const output: Sql = wholeOutput ? raw('s.output') : inline(raw('s.output'));
-  // `IS TRUE` keeps the planner off the index of all jobs.
-  const isJob = raw('s.node = 0 AND s.item = -1 AND (s.node_id IS NULL) IS TRUE');
   return session.query(sql`
-    SELECT run_id AS id, CASE WHEN halt = 'pause' THEN 'paused' ELSE 'running' END AS state, NULL::text AS workflow,
+    SELECT run_id AS id, ${LIVE_JOB_STATE} AS state, NULL::text AS workflow,
       NULL::json AS failure, NULL::text AS missing, NULL::text AS output
-    FROM ${LIVE_STEPS} s WHERE s.run_id = ${wanted} AND ${isJob}
+    FROM ${LIVE_STEPS} s WHERE s.run_id = ${wanted} AND ${IS_JOB}
     UNION ALL
-    SELECT run_id, CASE state WHEN 'discarded' THEN 'failed' ELSE state END, NULL,
+    SELECT run_id, ${FINISHED_JOB_STATE}, NULL,
       CASE state WHEN 'discarded' THEN to_json(errors -> -1)
         WHEN 'cancelled' THEN json_build_object('name', 'RunCancelledError', 'message', reason) END,
       NULL, ${output}
-    FROM ${FINISHED_STEPS} s WHERE s.run_id = ${wanted} AND ${isJob}
+    FROM ${FINISHED_STEPS} s WHERE s.run_id = ${wanted} AND ${IS_JOB}
     UNION ALL
     SELECT r.id, r.state, r.workflow, CASE WHEN r.finished_at IS NOT NULL THEN r.progress -> 'ending' -> 'failure' END,
       CASE WHEN s.state IS NULL THEN 'no-result-node' WHEN s.state <> 'completed' THEN 'skipped' END, ${output}

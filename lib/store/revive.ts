@@ -1,4 +1,5 @@
-import { arrayOf, rows } from './rows.js';
+import { anyId } from './fragments.js';
+import { rows } from './rows.js';
 import type { Session } from './session.js';
 import { sql } from './sql.js';
 import { FINISHED_STEPS, LIVE_STEPS, NEXT_POSITION, NOW, RETIRED_KINDS } from './tables.js';
@@ -8,7 +9,7 @@ export async function reviveJobs(session: Session, runIds: readonly string[]): P
   const revived = await session.query<{ id: string }>(sql`
     WITH failed AS (
       DELETE FROM ${FINISHED_STEPS} s
-      WHERE s.run_id = ANY (${arrayOf(runIds)}::uuid[]) AND s.node = 0 AND s.item = -1
+      WHERE s.run_id = ${anyId(runIds)} AND s.node = 0 AND s.item = -1
         AND (s.node_id IS NULL AND s.state = 'discarded') IS TRUE
         AND NOT EXISTS (SELECT FROM ${RETIRED_KINDS} k WHERE k.kind = s.kind)
       RETURNING *

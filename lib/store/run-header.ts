@@ -1,5 +1,6 @@
 import type { Failure, RunState } from '../run/run.js';
 import type { Json } from '../values/payload.js';
+import { FINISHED_JOB_STATE, IS_JOB, LIVE_JOB_STATE } from './job-rows.js';
 import { millis, raw, sql, type Sql } from './sql.js';
 import { DEFINITIONS, FINISHED_STEPS, LIVE_STEPS, RUNS } from './tables.js';
 
@@ -18,13 +19,9 @@ export interface RunHeader {
   readonly finishedAt: number | null;
 }
 
-/** The run state of a live job `s`. */
-export const LIVE_JOB_STATE = raw(`CASE WHEN s.halt = 'pause' THEN 'paused' ELSE 'running' END`);
-
 /** A SELECT of the RunHeader of one id, or of no row. */
 export function runHeader(id: Sql): Sql {
-  // `IS TRUE` keeps the planner off the index of all jobs.
-  const isJob = sql`s.run_id = ${id} AND s.node = 0 AND s.item = -1 AND (s.node_id IS NULL) IS TRUE`;
+  const isJob = sql`s.run_id = ${id} AND ${IS_JOB}`;
   return sql`
     SELECT r.id, r.workflow AS name, r.state, r.definition,
       (SELECT def_version FROM ${DEFINITIONS} d WHERE d.hash = r.definition) AS "defVersion",
@@ -38,7 +35,7 @@ export function runHeader(id: Sql): Sql {
       ${millis(raw('s.paused_at'))}, NULL
     FROM ${LIVE_STEPS} s WHERE ${isJob}
     UNION ALL
-    SELECT s.run_id, s.kind, CASE s.state WHEN 'discarded' THEN 'failed' ELSE s.state END, NULL, NULL, NULL,
+    SELECT s.run_id, s.kind, ${FINISHED_JOB_STATE}, NULL, NULL, NULL,
       s.context::text,
       CASE s.state WHEN 'discarded' THEN to_json((s.errors -> -1) - '{attempt,at,stack,cause}'::text[])
         WHEN 'cancelled' THEN json_build_object('name', 'RunCancelledError', 'code', 'RUN_CANCELLED', 'message', s.reason)

@@ -1,5 +1,6 @@
+import { anyId } from './fragments.js';
 import { EXAMINING, lockGates } from './gate-checks.js';
-import { arrayOf, rows } from './rows.js';
+import { rows } from './rows.js';
 import type { Session } from './session.js';
 import { millis, raw, sql } from './sql.js';
 import { GATE_CHECKS, INBOX, LIVE_STEPS, NEXT_POSITION, NOW, RUNS, SEQUENCE_ENTRIES } from './tables.js';
@@ -72,7 +73,7 @@ export async function admitNext(session: Session, gates: readonly string[]): Pro
 
 /** Puts runs that are being retried at the tails of their sequences. Says whether any is in one. */
 export async function rejoinSequences(session: Session, runIds: readonly string[]): Promise<boolean> {
-  const wanted = sql`ANY (${arrayOf(runIds)}::uuid[])`;
+  const wanted = anyId(runIds);
   const entries = await session.query<{ runId: string; gate: string; isJob: boolean }>(sql`
     SELECT run_id AS "runId", sequence_gate AS gate, true AS "isJob" FROM ${LIVE_STEPS}
     WHERE run_id = ${wanted} AND (sequence_gate IS NOT NULL) IS TRUE

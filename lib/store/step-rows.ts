@@ -1,7 +1,7 @@
 import type { StepState } from '../run/run.js';
 import type { Json } from '../values/payload.js';
 import type { StoredError } from '../values/stored-error.js';
-import { inline } from './fragments.js';
+import { inline, serves } from './fragments.js';
 import { EMPTY, millis, raw, sql, type Sql } from './sql.js';
 import { INLINE_STEP_INPUT } from './step-inputs.js';
 import { LIVE_WORKERS, PAUSED_QUEUES, RUNS } from './tables.js';
@@ -46,7 +46,7 @@ export function liveRow(payloads: boolean): Sql {
     'blocked', s.blocked, 'progress', ${inline(raw('s.progress'))},
     'queuePaused', EXISTS (SELECT FROM ${PAUSED_QUEUES} p WHERE p.queue = s.queue),
     'served', EXISTS (
-      SELECT FROM ${LIVE_WORKERS} w WHERE s.kind = ANY (w.kinds) AND (w.queues IS NULL OR s.queue = ANY (w.queues)))
+      SELECT FROM ${LIVE_WORKERS} w WHERE ${serves('s')})
     ${payloads ? sql`, 'input', ${INLINE_STEP_INPUT}` : EMPTY})`;
 }
 

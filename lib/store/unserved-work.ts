@@ -1,3 +1,4 @@
+import { serves } from './fragments.js';
 import type { Session } from './session.js';
 import { raw, span, sql, type Sql } from './sql.js';
 import { LIVE_STEPS, PAUSED_QUEUES, WORKERS } from './tables.js';
@@ -27,5 +28,5 @@ export function readUnservedWork(session: Session, grace = RESTART_GRACE): Promi
     FROM streams h
     WHERE NOT EXISTS (SELECT FROM ${PAUSED_QUEUES} p WHERE p.queue = h.queue) AND NOT EXISTS (
       SELECT FROM ${WORKERS} w WHERE w.expires_at > statement_timestamp() - ${span(grace)}
-        AND h.kind = ANY (w.kinds) AND (w.queues IS NULL OR h.queue = ANY (w.queues)))`);
+        AND ${serves('h')})`);
 }
