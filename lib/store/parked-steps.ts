@@ -1,4 +1,5 @@
 import { usageOf, type Usage } from './budgets.js';
+import { looseScan } from './loose-scan.js';
 import { rows } from './rows.js';
 import type { Session } from './session.js';
 import { raw, sql, type Sql } from './sql.js';
@@ -82,13 +83,9 @@ export function releaseSteps(
 
 /** Asks for every limit at which steps wait to be examined, since a new build may have raised or removed it. */
 export async function recheckLimits(session: Session): Promise<void> {
-  const next = (after: Sql): Sql =>
-    sql`SELECT s.gate FROM ${LIVE_STEPS} s WHERE ${PARKED} AND s.gate > ${after} ORDER BY s.gate LIMIT 1`;
+  const first = (after: Sql): Sql =>
+    sql`SELECT s.gate FROM ${LIVE_STEPS} s WHERE ${PARKED} AND ${after} ORDER BY s.gate LIMIT 1`;
   await session.query(sql`
-    WITH RECURSIVE gates AS (
-      (${next(sql`${''}::text`)})
-      UNION ALL
-      SELECT following.gate FROM gates g CROSS JOIN LATERAL (${next(raw('g.gate'))}) following
-    )
+    WITH RECURSIVE ${looseScan('gates', ['gate'], first, sql`s.gate > ${''}::text`)}
     INSERT INTO ${GATE_CHECKS} (due_at, gate) SELECT ${NOW}, gate FROM gates`);
 }

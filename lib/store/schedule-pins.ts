@@ -1,5 +1,6 @@
+import { looseScan } from './loose-scan.js';
 import type { Session } from './session.js';
-import { millis, raw, sql, type Sql } from './sql.js';
+import { millis, sql, type Sql } from './sql.js';
 import { LIVE_WORKERS, NOW, SCHEDULES } from './tables.js';
 
 // These take an alias `s` that has a `subject` and a `pin`.
@@ -7,7 +8,7 @@ export const IS_MATCHED = sql`EXISTS (SELECT FROM ${LIVE_WORKERS} w WHERE w.pins
 export const IS_KNOWN = sql`EXISTS (SELECT FROM ${LIVE_WORKERS} w WHERE w.pins ? s.subject)`;
 
 function firstOfPin(after: Sql): Sql {
-  return sql`SELECT subject, pin, due_at FROM ${SCHEDULES} n WHERE ${after} ORDER BY subject, pin, due_at LIMIT 1`;
+  return sql`SELECT subject, pin, due_at FROM ${SCHEDULES} s WHERE ${after} ORDER BY subject, pin, due_at LIMIT 1`;
 }
 
 /**
@@ -15,11 +16,7 @@ function firstOfPin(after: Sql): Sql {
  * It costs one index probe a pin, however many schedules share that. A worker without a lease has no duties.
  */
 function duties(tag: string): Sql {
-  return sql`WITH RECURSIVE heads AS (
-    (${firstOfPin(raw('true'))})
-    UNION ALL
-    SELECT next.* FROM heads h CROSS JOIN LATERAL (${firstOfPin(raw('(n.subject, n.pin) > (h.subject, h.pin)'))}) next
-  ), me AS MATERIALIZED (
+  return sql`WITH RECURSIVE ${looseScan('heads', ['subject', 'pin'], firstOfPin)}, me AS MATERIALIZED (
     SELECT pins, started_at FROM ${LIVE_WORKERS} WHERE tag = ${tag} ORDER BY id DESC LIMIT 1
   ), duties AS (
     SELECT subject, pin, own <> pin AS stale, CASE WHEN own = pin THEN due_at ELSE ${NOW} END AS due_at

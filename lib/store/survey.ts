@@ -1,6 +1,7 @@
 import type { Stream } from './claim-steps.js';
+import { looseScan } from './loose-scan.js';
 import type { Session } from './session.js';
-import { list, millis, raw, sql, type Sql } from './sql.js';
+import { list, millis, sql, type Sql } from './sql.js';
 import { LIVE_STEPS, NOW, PAUSED_QUEUES } from './tables.js';
 
 export interface Survey {
@@ -17,13 +18,10 @@ export async function survey(session: Session, dueTimes: readonly Sql[]): Promis
   const head = (after: Sql): Sql => sql`
     SELECT kind, queue, suspect, priority, position FROM ${LIVE_STEPS} s WHERE state = 'available' AND ${after}
     ORDER BY kind, queue, suspect, priority, position LIMIT 1`;
+  // Only a statement with a parameter is prepared.
+  const start = sql`${true}::boolean`;
   const [row] = await session.query<Survey>(sql`
-    WITH RECURSIVE heads AS (
-      (${head(sql`${true}::boolean`)})
-      UNION ALL
-      SELECT next.* FROM heads h
-      CROSS JOIN LATERAL (${head(raw('(s.kind, s.queue, s.suspect) > (h.kind, h.queue, h.suspect)'))}) next
-    )
+    WITH RECURSIVE ${looseScan('heads', ['kind', 'queue', 'suspect'], head, start)}
     SELECT ${millis(NOW)} AS now,
       (SELECT coalesce(json_agg(heads), '[]') FROM heads) AS heads,
       (SELECT coalesce(json_agg(queue), '[]') FROM ${PAUSED_QUEUES}) AS "pausedQueues",

@@ -1,6 +1,7 @@
 import { serves } from './fragments.js';
+import { looseScan } from './loose-scan.js';
 import type { Session } from './session.js';
-import { raw, span, sql, type Sql } from './sql.js';
+import { span, sql, type Sql } from './sql.js';
 import { LIVE_STEPS, PAUSED_QUEUES, WORKERS } from './tables.js';
 
 /** Steps that are ready to run, of a kind that no worker serves in their queue. */
@@ -18,11 +19,7 @@ export function readUnservedWork(session: Session, grace = RESTART_GRACE): Promi
   const first = (after: Sql): Sql => sql`
     SELECT kind, queue FROM ${LIVE_STEPS} s WHERE state = 'available' AND ${after} ORDER BY kind, queue LIMIT 1`;
   return session.query(sql`
-    WITH RECURSIVE streams AS (
-      (${first(raw('true'))})
-      UNION ALL
-      SELECT next.* FROM streams h CROSS JOIN LATERAL (${first(raw('(s.kind, s.queue) > (h.kind, h.queue)'))}) next
-    )
+    WITH RECURSIVE ${looseScan('streams', ['kind', 'queue'], first)}
     SELECT kind, queue,
       (SELECT count(*) FROM ${LIVE_STEPS} s WHERE state = 'available' AND s.kind = h.kind AND s.queue = h.queue) AS steps
     FROM streams h
