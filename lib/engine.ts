@@ -11,9 +11,9 @@ import { Runtime } from './runtime/runtime.js';
 import { RunningScanner } from './scanners/scanner.js';
 import { allScanners } from './scanners/scanners.js';
 import { registerSchedules } from './schedules/register.js';
-import { currentSchema, shiftClock } from './store/schema.js';
-import { list, sql } from './store/sql.js';
-import { readTime } from './store/survey.js';
+import { currentSchema } from './store/schema.js';
+import { readEarliest } from './store/survey.js';
+import { shiftClock } from './store/test-kit.js';
 import { ClientClosedError, ConfigurationError, ProducerOnlyError } from './values/errors.js';
 import { Worker } from './worker/worker.js';
 
@@ -137,9 +137,7 @@ export class Engine implements Lifecycle {
     const times = this.scanners.flatMap(({ name, scanner }) =>
       name === 'recovery' ? [] : (scanner.nextDue ?? []),
     );
-    return times.length === 0
-      ? undefined
-      : ((await readTime(this.runtime.db, sql`least(${list(times)})`)) ?? undefined);
+    return readEarliest(this.runtime.db, times);
   }
 
   /** For the test kit: moves the database's clock forward, for this schema only. */

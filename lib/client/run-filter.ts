@@ -2,9 +2,8 @@ import { types } from 'node:util';
 import { checkKind } from '../graph/kind.js';
 import { RUN_STATES, type RunState } from '../run/run.js';
 import type { RunQuery } from '../store/list-runs.js';
-import { HIGHEST_ID, LOWEST_ID } from '../store/streams.js';
 import { InvalidArgumentError, LimitExceededError } from '../values/errors.js';
-import { firstIdAt, parseId } from '../values/ids.js';
+import { firstIdAt, HIGHEST_ID, LOWEST_ID, parseId } from '../values/ids.js';
 import { checkChoice, checkCount, checkOptions } from '../values/limits.js';
 import { show } from '../values/text.js';
 

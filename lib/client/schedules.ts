@@ -5,13 +5,13 @@ import { timingOf } from '../schedules/declared.js';
 import { runInput } from '../schedules/register.js';
 import { busyAmong, runMaker } from '../schedules/runs.js';
 import { firstSlot } from '../schedules/slots.js';
+import { retiredAmong } from '../store/retirement.js';
 import {
   deleteSchedule,
   lockSchedules,
   pauseSchedule,
   readSchedules,
   resumeSchedule,
-  retiredAmong,
   saveCursors,
   writeSchedules,
   type ObservedSchedule,

@@ -3,9 +3,13 @@ import { resolveStep, type StepTarget } from '../graph/step.js';
 import { kindOfStep } from '../registry/registry.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { isLockTimeout } from '../store/failures.js';
-import { countFailedRuns, readKindUsage, sampleUnfinishedRuns } from '../store/kind-usage.js';
+import {
+  countFailedRuns,
+  readKindUsage,
+  sampleUnfinishedRuns,
+  schedulesByKind,
+} from '../store/kind-usage.js';
 import { holdProducers, markRetired, PRODUCER_LOCK_TIMEOUT, unmarkRetired } from '../store/retirement.js';
-import { schedulesByKind } from '../store/schedule-needs.js';
 import type { Session } from '../store/session.js';
 import { KindInUseError, UnknownKindError } from '../values/errors.js';
 import { SAMPLES } from './check/report.js';

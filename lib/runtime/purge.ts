@@ -1,8 +1,7 @@
 import type { FinalRunState } from '../run/run.js';
 import type { Database } from '../store/database.js';
 import { clearRemains, finishedStreams, purgeRoots } from '../store/purge-runs.js';
-import { LOWEST_ID } from '../store/streams.js';
-import { firstIdAt } from '../values/ids.js';
+import { firstIdAt, LOWEST_ID } from '../values/ids.js';
 
 /** For each state to purge, the time by which a root must have finished. */
 export type Cutoffs = ReadonlyMap<FinalRunState, number>;

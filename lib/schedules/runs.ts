@@ -5,7 +5,7 @@ import { captureContext } from '../runtime/run-context.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { jobSubmission, workflowSubmission, type Submission } from '../runtime/submission.js';
 import { readStatus } from '../store/read-status.js';
-import { readInput } from '../store/schedules.js';
+import { readScheduleInput } from '../store/schedules.js';
 import type { Session } from '../store/session.js';
 import type { Json } from '../values/payload.js';
 import { runInput } from './register.js';
@@ -23,7 +23,7 @@ export async function runMaker(
   const { registry, catalog } = runtime;
   const { name, workflow, kind, defVersion, definition, overlap } = schedule;
   const placement = overlap === 'queue' ? { sequenceGate: sequenceGateOf(`cyclone:schedule:${name}`) } : {};
-  const given = schedule.input || (await readInput(session, name, 'input'));
+  const given = schedule.input || (await readScheduleInput(session, name, 'input'));
   if (workflow === null) {
     const { routing, input: schema } = registry.settingsFor(kind!);
     const input = await runInput(schedule, given, schema);
@@ -35,7 +35,7 @@ export async function runMaker(
   const [graph, input]: [Graph, Json] =
     own?.graph.defVersion === defVersion && catalog.cached(own.graph.hash)
       ? [own.graph, await runInput(schedule, given, own.declaration.options.input)]
-      : [await catalog.load(session, definition!), await readInput(session, name, 'parsed_input')];
+      : [await catalog.load(session, definition!), await readScheduleInput(session, name, 'parsed_input')];
   return (slot) => workflowSubmission(runtime, graph, input, contextOf(runtime, slot), placement);
 }
 

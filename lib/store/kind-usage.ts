@@ -1,7 +1,15 @@
 import { anyId } from './fragments.js';
 import type { Session } from './session.js';
 import { millis, raw, sql, type Sql } from './sql.js';
-import { DEFINITION_NODES, FINISHED_STEPS, KINDS_VIEW, RETIRED_KINDS, RUNS, STEPS_VIEW } from './tables.js';
+import {
+  DEFINITION_NODES,
+  FINISHED_STEPS,
+  KINDS_VIEW,
+  RETIRED_KINDS,
+  RUNS,
+  SCHEDULES,
+  STEPS_VIEW,
+} from './tables.js';
 
 export interface KindUsageRow {
   readonly kind: string;
@@ -84,4 +92,11 @@ async function sample(session: Session, runIds: Sql, limit: number): Promise<str
     sql`SELECT run_id AS id FROM (${runIds}) found LIMIT ${limit}`,
   );
   return [...new Set(found.map(({ id }) => id))];
+}
+
+/** By kind, the names of the schedules that make work of it. */
+export async function schedulesByKind(session: Session): Promise<Map<string, string[]>> {
+  const found = await session.query<{ kind: string; names: string[] }>(sql`
+    SELECT needed AS kind, json_agg(name ORDER BY name) AS names FROM ${SCHEDULES}, unnest(kinds) needed GROUP BY needed`);
+  return new Map(found.map(({ kind, names }) => [kind, names]));
 }

@@ -1,7 +1,7 @@
 import type { Database } from './database.js';
 import type { Session } from './session.js';
-import { millis, raw, relation, sql } from './sql.js';
-import { NOW, PAUSED_QUEUES } from './tables.js';
+import { millis, raw, sql } from './sql.js';
+import { NOW, PAUSED_QUEUES, QUEUES_VIEW } from './tables.js';
 
 export interface QueueRow {
   readonly name: string;
@@ -19,7 +19,7 @@ export function readQueues(db: Database): Promise<QueueRow[]> {
   return db.report(sql`
     SELECT queue AS name, pending, scheduled, available, running, paused, live_workers AS "liveWorkers",
       ${millis(raw('oldest_available_at'))} AS "oldestAvailableAt", ${millis(raw('paused_at'))} AS "pausedAt"
-    FROM ${relation('cyclone_v_queues')} ORDER BY queue`);
+    FROM ${QUEUES_VIEW} ORDER BY queue`);
 }
 
 /** Says whether that changed anything. */

@@ -36,3 +36,10 @@ export async function unmarkRetired(session: Session, kind: string): Promise<boo
   const removed = await session.query(sql`DELETE FROM ${RETIRED_KINDS} WHERE kind = ${kind} RETURNING 1`);
   return removed.length > 0;
 }
+
+export async function retiredAmong(session: Session, kinds: readonly string[]): Promise<string[]> {
+  const found = await session.query<{ kind: string }>(
+    sql`SELECT kind FROM ${RETIRED_KINDS} WHERE kind = ANY (${kinds}::text[])`,
+  );
+  return found.map(({ kind }) => kind);
+}

@@ -5,9 +5,9 @@ import { rows, type Columns } from './rows.js';
 import { IS_KNOWN, IS_MATCHED, type Duty } from './schedule-pins.js';
 import type { Session } from './session.js';
 import { instant, list, millis, raw, sql, toPayload, type Sql } from './sql.js';
-import { NOW, RETIRED_KINDS, SCHEDULES } from './tables.js';
+import { NOW, SCHEDULES } from './tables.js';
 
-/** A large input is the empty string here: see `readInput`. */
+/** A large input is the empty string here: see `readScheduleInput`. */
 const COLUMNS = sql`s.name, s.workflow, s.kind, s.def_version AS "defVersion", s.definition, to_json(s.kinds) AS kinds,
   s.revision, s.subject, s.cron, s.timezone, s.overlap, s.missed, coalesce(${inline(raw('s.input'))}, ${NOTHING}) AS input,
   ${millis(raw('s.next_fire_at'))} AS "nextFireAt", ${millis(raw('s.last_fire_at'))} AS "lastFireAt",
@@ -54,13 +54,13 @@ export function lockDueSchedules(
     ) s LIMIT ${limit}`);
 }
 
-export async function readInput(
+export async function readScheduleInput(
   session: Session,
   name: string,
   column: 'input' | 'parsed_input',
 ): Promise<Json> {
   const [row] = await session.query<{ input: string | null }>(
-    sql`SELECT ${raw(column)}::text AS input FROM ${SCHEDULES} WHERE name = ${name}`,
+    sql`SELECT ${raw(column)} AS input FROM ${SCHEDULES} WHERE name = ${name}`,
   );
   return toPayload(row!.input);
 }
@@ -160,13 +160,6 @@ export async function resumeSchedule(session: Session, name: string, nextFireAt:
 
 export async function deleteSchedule(session: Session, name: string): Promise<void> {
   await session.query(sql`DELETE FROM ${SCHEDULES} WHERE name = ${name}`);
-}
-
-export async function retiredAmong(session: Session, kinds: readonly string[]): Promise<string[]> {
-  const found = await session.query<{ kind: string }>(
-    sql`SELECT kind FROM ${RETIRED_KINDS} WHERE kind = ANY (${kinds}::text[])`,
-  );
-  return found.map(({ kind }) => kind);
 }
 
 function assignFrom(source: string, columns: readonly string[]): Sql {

@@ -1,6 +1,6 @@
 import type { Session } from './session.js';
 import { millis, quoteIdentifier, raw, sql } from './sql.js';
-import { NOW, SCHEMA_VERSION } from './tables.js';
+import { SCHEMA_VERSION } from './tables.js';
 
 export interface AppliedMigration {
   readonly version: number;
@@ -33,11 +33,4 @@ export async function enterSchemaForMigration(session: Session, schema: string):
   const existing = await session.query(sql`SELECT FROM pg_catalog.pg_namespace WHERE nspname = ${schema}`);
   if (existing.length === 0) await session.query(raw(`CREATE SCHEMA ${quoteIdentifier(schema)}`));
   await session.query(sql`SELECT set_config('search_path', ${quoteIdentifier(schema)}, true)`);
-}
-
-/** Makes the schema's clock run ahead of the real one. Every cached plan that reads it is made anew. */
-export async function shiftClock(session: Session, milliseconds: number): Promise<void> {
-  await session.query(sql`
-    CREATE OR REPLACE FUNCTION ${NOW} RETURNS timestamptz LANGUAGE sql STABLE PARALLEL SAFE
-    AS 'SELECT pg_catalog.statement_timestamp() + interval ''${raw((milliseconds / 1000).toFixed(3))} seconds'''`);
 }

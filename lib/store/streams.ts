@@ -47,9 +47,6 @@ export function streamsOf(index: RunIndex, states: readonly string[]): Sql {
     SELECT * FROM streams`;
 }
 
-export const LOWEST_ID = '00000000-0000-0000-0000-000000000000';
-export const HIGHEST_ID = 'ffffffff-ffff-ffff-ffff-ffffffffffff';
-
 /** Both ends are left out. */
 export interface IdRange {
   readonly after: string;

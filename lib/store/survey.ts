@@ -33,3 +33,10 @@ export async function readTime(session: Session, time: Sql = NOW): Promise<numbe
   const [row] = await session.query<{ time: number | null }>(sql`SELECT ${millis(time)} AS time`);
   return row!.time;
 }
+
+/** The earliest of some timestamp expressions, if any has a value. */
+export async function readEarliest(session: Session, times: readonly Sql[]): Promise<number | undefined> {
+  return times.length === 0
+    ? undefined
+    : ((await readTime(session, sql`least(${list(times)})`)) ?? undefined);
+}

@@ -1,10 +1,8 @@
 import { rows } from './rows.js';
 import type { Session } from './session.js';
-import { instant, millis, relation, span, sql } from './sql.js';
+import { instant, millis, span, sql } from './sql.js';
 import type { Database } from './database.js';
-import { NOW } from './tables.js';
-
-const THROUGHPUT = relation('cyclone_throughput');
+import { NOW, THROUGHPUT } from './tables.js';
 
 /** Milliseconds for which counts are kept. */
 export const THROUGHPUT_KEPT = 8 * 86_400_000;

@@ -1,5 +1,6 @@
 import type { Run, StepKey } from '../run/run.js';
-import type { Json } from '../values/payload.js';
+import { LOWEST_ID } from '../values/ids.js';
+import { NOTHING, type Json } from '../values/payload.js';
 import { RUN_COLUMNS } from './read-runs.js';
 import type { Session } from './session.js';
 import { sql, toPayload } from './sql.js';
@@ -8,7 +9,6 @@ import { DEFINITION_NODES, DEFINITIONS, LIVE_STEPS, RUNS } from './tables.js';
 
 const STEP_PAGE = 2000;
 const RUN_PAGE = 250;
-const NO_ID = '00000000-0000-0000-0000-000000000000';
 
 export interface StoredInput extends StepKey {
   readonly kind: string;
@@ -22,11 +22,11 @@ export async function* storedInputs(
   session: Session,
   kinds: readonly string[],
 ): AsyncGenerator<StoredInput[]> {
-  let last: StepKey | undefined = { runId: NO_ID, node: 0, item: 0 };
+  let last: StepKey | undefined = { runId: LOWEST_ID, node: 0, item: 0 };
   while (last) {
     const page: StoredInput[] = await session.query<StoredInput>(sql`
       SELECT run_id AS "runId", node, item, kind,
-        coalesce(${INLINE_STEP_INPUT}, ${toPayload(null)}) AS input
+        coalesce(${INLINE_STEP_INPUT}, ${NOTHING}) AS input
       FROM ${LIVE_STEPS} s
       WHERE (run_id, node, item) > (${last.runId}::uuid, ${last.node}::int, ${last.item}::int) AND kind = ANY (${kinds}::text[])
       ORDER BY run_id, node, item LIMIT ${STEP_PAGE}`);
@@ -53,7 +53,7 @@ export async function* unfinishedRuns(
     GROUP BY workflow ORDER BY workflow`);
   for (const { workflow, hashes } of workflows) {
     for (const state of ['paused', 'running', 'compensating']) {
-      let last: string | undefined = NO_ID;
+      let last: string | undefined = LOWEST_ID;
       while (last) {
         const page: Run[] = await session.query<Run>(sql`
           SELECT ${RUN_COLUMNS} FROM ${RUNS} r

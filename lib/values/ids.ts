@@ -1,6 +1,8 @@
 import { randomBytes } from 'node:crypto';
 
 const UUID = /^[\da-f]{8}-[\da-f]{4}-[\da-f]{4}-[\da-f]{4}-[\da-f]{12}$/;
+export const LOWEST_ID = '00000000-0000-0000-0000-000000000000';
+export const HIGHEST_ID = 'ffffffff-ffff-ffff-ffff-ffffffffffff';
 const IDS_PER_PREFIX = 4096;
 const SUFFIXES = Array.from({ length: IDS_PER_PREFIX }, (_, count) => count.toString(16).padStart(3, '0'));
 

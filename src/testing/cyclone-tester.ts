@@ -15,7 +15,8 @@ import { isWorkflowTarget, resolveWorkflow, type WorkflowTarget } from '../../li
 import type { Handler, ServedKind } from '../../lib/registry/handler.js';
 import { kindOfStep } from '../../lib/registry/registry.js';
 import type { RunState } from '../../lib/run/run.js';
-import { relation, sql, toPayload } from '../../lib/store/sql.js';
+import { toPayload } from '../../lib/store/sql.js';
+import { readRootRuns } from '../../lib/store/test-kit.js';
 import { toMilliseconds, type Duration } from '../../lib/values/duration.js';
 import { InvalidArgumentError } from '../../lib/values/errors.js';
 import { decode } from '../../lib/values/payload.js';
@@ -106,10 +107,7 @@ export class CycloneTester {
   /** The jobs and workflow runs made so far, oldest first, finished or not. Child runs are left out. */
   async enqueued(target?: StepTarget | WorkflowTarget): Promise<EnqueuedRun[]> {
     const name = target === undefined ? null : nameOf(target);
-    type Row = Pick<EnqueuedRun, 'id' | 'name' | 'state'> & Record<'input' | 'metadata', string | null>;
-    const rows = await this.engine.runtime.calls.report<Row>(sql`
-      SELECT id, name, state, input::text, metadata::text FROM ${relation('cyclone_runs')}
-      WHERE parent_run_id IS NULL AND name = coalesce(${name}::text, name) ORDER BY id`);
+    const rows = await readRootRuns(this.engine.runtime.calls, name);
     return rows.map((row) => ({
       ...row,
       input: decode(toPayload(row.input)),

@@ -3,7 +3,7 @@ import type { ModulesContainer } from '@nestjs/core';
 import pg from 'pg';
 import type { Engine } from '../../lib/engine.js';
 import type { Handler } from '../../lib/registry/handler.js';
-import { quoteIdentifier } from '../../lib/store/sql.js';
+import { dropSchemaStatement } from '../../lib/store/test-kit.js';
 import { findAppDataSource } from '../database/app-data-source.js';
 import type { CycloneOptions } from '../module/cyclone-options.js';
 import type { EngineOverride } from '../module/runtime.js';
@@ -55,7 +55,7 @@ export class TestOverride implements EngineOverride {
     const client = new pg.Client(runtime.settings.connection);
     await client.connect();
     try {
-      await client.query(`DROP SCHEMA IF EXISTS ${quoteIdentifier(runtime.schema)} CASCADE`);
+      await client.query(dropSchemaStatement(runtime.schema));
     } finally {
       await client.end();
     }

@@ -1,7 +1,7 @@
 import type { Runtime } from '../../runtime/runtime.js';
 import { declaredSchedules } from '../../schedules/declared.js';
 import type { StoredSchedule } from '../../schedules/schedule.js';
-import { readInput, readSchedules } from '../../store/schedules.js';
+import { readScheduleInput, readSchedules } from '../../store/schedules.js';
 import type { InputAudit } from './input-audit.js';
 import { InputJudge } from './input-judge.js';
 import type { Finding } from './report.js';
@@ -36,7 +36,7 @@ export async function checkSchedules(
     const judge = kind === null ? judges.get(workflow!) : audit.judges.get(kind);
     if (!madeAtRunTime || !judge) continue;
     const { invalid, lost } = await judge.judge({
-      json: schedule.input || (await readInput(calls, name, 'input')),
+      json: schedule.input || (await readScheduleInput(calls, name, 'input')),
     });
     const fields = invalid.length > 0 ? invalid : audit.unintended(kind ?? workflow!, lost);
     if (fields.length === 0) continue;
