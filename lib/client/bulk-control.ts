@@ -5,7 +5,7 @@ import type { Runtime } from '../runtime/runtime.js';
 import { countRuns, listRuns, type RunQuery } from '../store/list-runs.js';
 import type { RunHeader } from '../store/run-header.js';
 import { FeatureUnsupportedError, InvalidArgumentError } from '../values/errors.js';
-import { checkChoice } from '../values/limits.js';
+import { checkFlag } from '../values/limits.js';
 import { toStoredError } from '../values/stored-error.js';
 import { CONTROL_BATCH, controlRuns, type ControlResult } from './control.js';
 import { FILTER_FIELDS, toQuery, type RunFilter } from './run-filter.js';
@@ -50,7 +50,7 @@ export function checkBulkOptions({ dryRun = false, onProgress }: BulkOptions<nev
   if (onProgress !== undefined && typeof onProgress !== 'function') {
     throw new InvalidArgumentError('onProgress must be a function.');
   }
-  return checkChoice(dryRun, [true, false], 'dryRun');
+  return checkFlag(dryRun, 'dryRun');
 }
 
 export async function controlMany(

@@ -11,7 +11,7 @@ import { readStatus } from '../store/read-status.js';
 import { requireOfWorkers } from '../store/retirement.js';
 import { reviveJobs } from '../store/revive.js';
 import type { Session } from '../store/session.js';
-import { checkChoice, checkKey, checkOptions } from '../values/limits.js';
+import { checkFlag, checkKey, checkOptions } from '../values/limits.js';
 
 const DONE = { cancel: 'cancelled', pause: 'paused', resume: 'resumed', retry: 'retried' } as const;
 
@@ -40,7 +40,7 @@ export interface CancelOptions {
 
 export function cancelEvent(options: CancelOptions): ControlEvent {
   checkOptions(options, ['compensate', 'reason'], 'options');
-  const compensate = checkChoice(options.compensate ?? true, [true, false], 'compensate');
+  const compensate = checkFlag(options.compensate ?? true, 'compensate');
   return {
     type: 'cancel',
     compensate,

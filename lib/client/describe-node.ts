@@ -2,7 +2,8 @@ import type { Graph } from '../graph/graph.js';
 import { Mark, NO_ITEM, OPEN_MARKS, type StepState } from '../run/run.js';
 import type { NodeRows, RunSnapshot } from '../store/read-snapshots.js';
 import type { StepRow } from '../store/step-rows.js';
-import { describeStep, toDate, whyStepWaits } from './describe-step.js';
+import { toDate } from '../values/date.js';
+import { describeStep, whyStepWaits } from './describe-step.js';
 import type { ItemCounts, NodeDescription, StepDescription, WaitingFor } from './description.js';
 
 /** The state of a node that has no row to say it. */

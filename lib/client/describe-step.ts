@@ -3,6 +3,7 @@ import { isWorkNode } from '../graph/graph.js';
 import { NO_ITEM, stepIdOf } from '../run/run.js';
 import { toPayload } from '../store/sql.js';
 import type { StepRow } from '../store/step-rows.js';
+import { toDate } from '../values/date.js';
 import { decode } from '../values/payload.js';
 import type { Payloads, StepDescription, WaitingFor } from './description.js';
 
@@ -55,8 +56,4 @@ export function payloadsOf(row: Pick<StepRow, 'input' | 'output'>): Payloads {
     else if (stored !== undefined) payloads[field] = decode(toPayload(stored));
   }
   return payloads;
-}
-
-export function toDate(time: number | null | undefined): Date | null {
-  return time === null || time === undefined ? null : new Date(time);
 }

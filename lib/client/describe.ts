@@ -4,11 +4,12 @@ import type { Runtime } from '../runtime/runtime.js';
 import { readSnapshots, type RunSnapshot } from '../store/read-snapshots.js';
 import type { RunHeader } from '../store/run-header.js';
 import type { Session } from '../store/session.js';
+import { toDate } from '../values/date.js';
 import { RunNotFoundError } from '../values/errors.js';
 import { timeOfId } from '../values/ids.js';
-import { checkChoice, checkOptions } from '../values/limits.js';
+import { checkFlag, checkOptions } from '../values/limits.js';
 import { NodeDescriber } from './describe-node.js';
-import { describeStep, payloadsOf, toDate } from './describe-step.js';
+import { describeStep, payloadsOf } from './describe-step.js';
 import type { RunDescription, RunSummary } from './description.js';
 import type { ClientServices } from './services.js';
 
@@ -23,7 +24,7 @@ export async function describeRun(
   options: DescribeOptions,
 ): Promise<RunDescription> {
   checkOptions(options, ['payloads'], 'options');
-  const payloads = checkChoice(options.payloads ?? false, [true, false], 'payloads');
+  const payloads = checkFlag(options.payloads ?? false, 'payloads');
   await lifecycle.open();
   const [snapshot] = await readSnapshots(runtime.calls, [id], payloads);
   if (!snapshot) throw new RunNotFoundError(id);

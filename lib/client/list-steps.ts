@@ -3,7 +3,7 @@ import { NO_ITEM, STEP_STATES, type StepState } from '../run/run.js';
 import { listRuns } from '../store/list-runs.js';
 import { readSteps, type StepRange } from '../store/read-steps.js';
 import { InvalidArgumentError, RunNotFoundError } from '../values/errors.js';
-import { checkChoice, checkOptions } from '../values/limits.js';
+import { checkFlag, checkOptions } from '../values/limits.js';
 import { show } from '../values/text.js';
 import { describeStep } from './describe-step.js';
 import type { StepDescription } from './description.js';
@@ -33,7 +33,7 @@ export async function listSteps(
   checkOptions(options, ['node', 'state', 'after', 'limit', 'payloads'], 'options');
   const states = checkStates(options.state ?? STEP_STATES, STEP_STATES, 'state');
   const limit = checkPageSize(options.limit);
-  const payloads = checkChoice(options.payloads ?? true, [true, false], 'payloads');
+  const payloads = checkFlag(options.payloads ?? true, 'payloads');
   await lifecycle.open();
   const [run] = await listRuns(runtime.calls, toQuery({ ids: [runId] }), 1);
   if (!run) throw new RunNotFoundError(runId);

@@ -1,4 +1,5 @@
 import { readQueues, setQueuePaused } from '../store/queues.js';
+import { toDate } from '../values/date.js';
 import { checkName } from '../values/limits.js';
 import type { ClientServices } from './services.js';
 
@@ -45,8 +46,8 @@ export class Queues {
     await this.#services.lifecycle.open();
     return (await readQueues(this.#services.runtime.calls)).map((row) => ({
       ...row,
-      pausedAt: row.pausedAt === null ? null : new Date(row.pausedAt),
-      oldestAvailableAt: row.oldestAvailableAt === null ? null : new Date(row.oldestAvailableAt),
+      pausedAt: toDate(row.pausedAt),
+      oldestAvailableAt: toDate(row.oldestAvailableAt),
     }));
   }
 

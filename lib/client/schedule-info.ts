@@ -1,5 +1,6 @@
 import type { Missed, Overlap, Skip } from '../schedules/schedule.js';
 import type { ObservedSchedule } from '../store/schedules.js';
+import { toDate } from '../values/date.js';
 
 /** The slots from one time to another, both included, that made no run. */
 export interface SkippedSlots {
@@ -57,17 +58,13 @@ export function infoOf(schedule: ObservedSchedule): ScheduleInfo {
     missed,
     status: pausedAt === null ? unpaused : 'paused',
     nextFireAt: pausedAt === null ? new Date(schedule.nextFireAt) : null,
-    lastFireAt: dateOf(schedule.lastFireAt),
+    lastFireAt: toDate(schedule.lastFireAt),
     lastRunId: schedule.lastRunId,
-    pausedAt: dateOf(pausedAt),
+    pausedAt: toDate(pausedAt),
     defVersion: schedule.defVersion,
     pinMatched: schedule.matched,
     consecutiveFailures: schedule.consecutiveFailures,
     lastError: schedule.lastError,
     skipped: schedule.skipped.map((skip) => ({ ...skip, from: new Date(skip.from), to: new Date(skip.to) })),
   };
-}
-
-function dateOf(time: number | null): Date | null {
-  return time === null ? null : new Date(time);
 }

@@ -11,6 +11,7 @@ import {
 } from '../store/kind-usage.js';
 import { holdProducers, markRetired, PRODUCER_LOCK_TIMEOUT, unmarkRetired } from '../store/retirement.js';
 import type { Session } from '../store/session.js';
+import { toDate } from '../values/date.js';
 import { KindInUseError, UnknownKindError } from '../values/errors.js';
 import { SAMPLES } from './check/report.js';
 import { lockPatiently } from './lock-patiently.js';
@@ -137,7 +138,7 @@ export async function listKinds(session: Session): Promise<KindInfo[]> {
       failed: failed.get(kind) ?? 0,
       schedules,
       retired: row.retiredAt !== null,
-      retiredAt: row.retiredAt === null ? null : new Date(row.retiredAt),
+      retiredAt: toDate(row.retiredAt),
       safeToRetire: row.unfinished === 0 && schedules.length === 0,
     };
   });

@@ -1,7 +1,7 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec';
 import { type Duration, toMilliseconds } from '../values/duration.js';
 import { InvalidArgumentError } from '../values/errors.js';
-import { checkChoice, checkCount, checkName, checkOptions, checkPriority } from '../values/limits.js';
+import { checkCount, checkFlag, checkName, checkOptions, checkPriority } from '../values/limits.js';
 import { checkSchema } from '../values/schema.js';
 import { show } from '../values/text.js';
 import { given, ifGiven } from './declaring.js';
@@ -62,7 +62,7 @@ export function settingsOf(options: StepOptions): StepSettings {
     routing: { ...DEFAULT_ROUTING, ...readRouting(options) },
     retry: { ...DEFAULT_RETRY, maxDelay: Math.max(DEFAULT_RETRY.maxDelay, retry?.delay ?? 0), ...retry },
     timeout: timeout === 'none' ? Infinity : timeout,
-    transactional: checkChoice(transactional, [true, false], 'transactional'),
+    transactional: checkFlag(transactional, 'transactional'),
     ...given({
       concurrency: ifGiven(options.concurrency, (budget) =>
         readBudget(budget, BUDGET_OPTIONS, 'concurrency'),

@@ -4,7 +4,7 @@ import type { EngineOptions, RetentionOptions, WorkerOptions } from '../options.
 import { isEmbedded, type EmbeddedDatabase } from '../store/embedded-database.js';
 import { toMilliseconds } from '../values/duration.js';
 import { ConfigurationError } from '../values/errors.js';
-import { checkChoice, checkCount, checkName, checkOptions, LIMITS } from '../values/limits.js';
+import { checkCount, checkFlag, checkName, checkOptions, LIMITS } from '../values/limits.js';
 
 export interface WorkerSettings {
   readonly concurrency: number;
@@ -73,7 +73,7 @@ export function readSettings(options: EngineOptions): Settings {
     connection: connectionOf(database),
     listenConnection: connectionOf(listenDatabase ?? database),
     embedded: isEmbedded(database) ? database : undefined,
-    migrate: checkChoice(options.migrate ?? true, [true, false], 'migrate'),
+    migrate: checkFlag(options.migrate ?? true, 'migrate'),
     worker: readWorker(options.worker || {}),
     retention: {
       completed: keptFor('completed'),
@@ -98,7 +98,7 @@ function readWorker(worker: WorkerOptions): WorkerSettings {
     lease: readPeriod(worker.lease ?? '30s', 'worker.lease'),
     maxReclaims: checkCount(worker.maxReclaims ?? 5, 'worker.maxReclaims', 0),
     shutdownTimeout: toMilliseconds(worker.shutdownTimeout ?? '25s', 'worker.shutdownTimeout'),
-    autoStart: checkChoice(worker.autoStart ?? true, [true, false], 'worker.autoStart'),
+    autoStart: checkFlag(worker.autoStart ?? true, 'worker.autoStart'),
   };
 }
 

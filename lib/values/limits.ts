@@ -61,6 +61,10 @@ export function checkChoice<const T>(value: unknown, choices: readonly T[], labe
   );
 }
 
+export function checkFlag(value: unknown, label: string): boolean {
+  return checkChoice(value, [true, false], label);
+}
+
 /** Refuses a misspelt option, which would otherwise be ignored in silence. */
 export function checkOptions(options: object, known: readonly string[], label: string): void {
   if (typeof options !== 'object' || options === null || Array.isArray(options)) {

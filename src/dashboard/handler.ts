@@ -2,7 +2,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { CycloneClient } from '../../lib/client/cyclone-client.js';
 import { CycloneError } from '../../lib/values/cyclone.error.js';
 import { ConfigurationError } from '../../lib/values/errors.js';
-import { checkChoice, checkOptions } from '../../lib/values/limits.js';
+import { checkFlag, checkOptions } from '../../lib/values/limits.js';
 import { Api } from './api/api.js';
 import { Fields } from './api/fields.js';
 import { errorReply, isCrossSite, jsonReply, readJsonBody, send, type Reply } from './http.js';
@@ -41,7 +41,7 @@ export function createDashboardHandler<Request = IncomingMessage>(
       'The dashboard shows payloads and changes runs, so it must be protected. Give it `authorize`, or `guards` in Nest. On your own machine, use `authorize: localOnly`.',
     );
   }
-  const alwaysReadOnly = checkChoice(options.readOnly ?? false, [true, false], 'readOnly');
+  const alwaysReadOnly = checkFlag(options.readOnly ?? false, 'readOnly');
   const { reads, actions, afterAction } = new Api(client, options.redact);
 
   async function answer(raw: IncomingMessage, routed: Routed<Request>): Promise<Reply> {
