@@ -6,6 +6,7 @@ import { countRuns, listRuns, type RunQuery } from '../store/list-runs.js';
 import type { RunHeader } from '../store/run-header.js';
 import { FeatureUnsupportedError, InvalidArgumentError } from '../values/errors.js';
 import { checkFlag } from '../values/limits.js';
+import { slices } from '../values/slices.js';
 import { toStoredError } from '../values/stored-error.js';
 import { CONTROL_BATCH, controlRuns, type ControlResult } from './control.js';
 import { FILTER_FIELDS, toQuery, type RunFilter } from './run-filter.js';
@@ -96,9 +97,7 @@ function bulkQuery(filter: BulkFilter, { type }: ControlEvent): RunQuery {
 async function* pagesOf(runtime: Runtime, query: RunQuery): AsyncGenerator<RunHeader[]> {
   if (query.ids) {
     // Oldest first, which puts a parent before its children.
-    const sorted = query.ids.toSorted();
-    for (let start = 0; start < sorted.length; start += CONTROL_BATCH) {
-      const ids = sorted.slice(start, start + CONTROL_BATCH);
+    for (const ids of slices(query.ids.toSorted(), CONTROL_BATCH)) {
       yield await listRuns(runtime.calls, { ...query, ids }, CONTROL_BATCH);
     }
     return;

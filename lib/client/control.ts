@@ -12,6 +12,7 @@ import { requireOfWorkers } from '../store/retirement.js';
 import { reviveJobs } from '../store/revive.js';
 import type { Session } from '../store/session.js';
 import { checkFlag, checkKey, checkOptions } from '../values/limits.js';
+import { slices } from '../values/slices.js';
 
 const DONE = { cancel: 'cancelled', pause: 'paused', resume: 'resumed', retry: 'retried' } as const;
 
@@ -100,8 +101,7 @@ export async function deliver(runtime: Runtime, messaged: ReadonlySet<string>): 
   try {
     for (let round = 0; round < MAX_ROUNDS && ids.length > 0; round++) {
       const next = new Set<string>();
-      for (let start = 0; start < ids.length; start += CONTROL_BATCH) {
-        const batch = ids.slice(start, start + CONTROL_BATCH);
+      for (const batch of slices(ids, CONTROL_BATCH)) {
         for (const id of (await advanceLocked(runtime, runtime.calls, batch, { lock: 'wait' })).messaged)
           next.add(id);
       }

@@ -7,6 +7,7 @@ import { readStatus, type RunStatus } from '../store/read-status.js';
 import { toMilliseconds, type Duration } from '../values/duration.js';
 import { ClientClosedError, ResultTimeoutError, RunNotFoundError } from '../values/errors.js';
 import { checkOptions } from '../values/limits.js';
+import { slices } from '../values/slices.js';
 
 export interface WaitOptions {
   /** Gives up with ResultTimeoutError. The run goes on. */
@@ -100,8 +101,7 @@ export class RunWaiters {
     const ids = [...(everyone ? this.#waiters.keys() : this.#named)];
     this.#named.clear();
     if (everyone || this.#everyoneAt === Infinity) this.#everyoneAt = startedAt + POLL_INTERVAL;
-    for (let start = 0; start < ids.length; start += BATCH_ROWS)
-      await this.#check(ids.slice(start, start + BATCH_ROWS));
+    for (const batch of slices(ids, BATCH_ROWS)) await this.#check(batch);
     const now = performance.now();
     if (everyone) {
       this.#restUntil = now + (now - startedAt) * REST_FACTOR;

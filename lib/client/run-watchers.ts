@@ -2,6 +2,7 @@ import { Loop } from '../runtime/loop.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { readSnapshots, type RunSnapshot } from '../store/read-snapshots.js';
 import { ClientClosedError, RunNotFoundError } from '../values/errors.js';
+import { slices } from '../values/slices.js';
 
 /** A run as it was read, and text that differs whenever it does. */
 export interface Sighting {
@@ -81,8 +82,7 @@ export class RunWatchers {
     const ids = [...(everyone ? this.#watchers.keys() : this.#urgent)];
     this.#urgent.clear();
     if (everyone) this.#pollAt = startedAt + POLL_INTERVAL;
-    for (let start = 0; start < ids.length; start += BATCH)
-      await this.#check(ids.slice(start, start + BATCH));
+    for (const batch of slices(ids, BATCH)) await this.#check(batch);
     const now = performance.now();
     if (everyone) this.#pollAt = Math.max(this.#pollAt, now + (now - startedAt) * REST_FACTOR);
     return this.#watchers.size === 0 ? Infinity : this.#pollAt - now;

@@ -1,6 +1,7 @@
 import { BATCH_ROWS } from '../runtime/batcher.js';
 import { lockKeys, readHolders, type HeldKey, type Holder, type Key } from '../store/keys.js';
 import type { Session } from '../store/session.js';
+import { slices } from '../values/slices.js';
 
 /** A job and a workflow of one name do not share keys. */
 export function scopeOf(type: 'step' | 'workflow', name: string): string {
@@ -16,8 +17,7 @@ export async function inBatches<T>(
   items: readonly T[],
   work: (batch: T[]) => Promise<unknown>,
 ): Promise<void> {
-  for (let start = 0; start < items.length; start += BATCH_ROWS)
-    await work(items.slice(start, start + BATCH_ROWS));
+  for (const batch of slices(items, BATCH_ROWS)) await work(batch);
 }
 
 /**
