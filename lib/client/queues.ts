@@ -43,8 +43,8 @@ export class Queues {
 
   /** Every queue that has unfinished steps, is paused, or is some kind's default, by name. */
   async list(): Promise<QueueInfo[]> {
-    await this.#services.lifecycle.open();
-    return (await readQueues(this.#services.runtime.calls)).map((row) => ({
+    const { calls } = await this.#services.open();
+    return (await readQueues(calls)).map((row) => ({
       ...row,
       pausedAt: toDate(row.pausedAt),
       oldestAvailableAt: toDate(row.oldestAvailableAt),
@@ -61,9 +61,8 @@ export class Queues {
   }
 
   async #setPaused(name: string, paused: boolean): Promise<QueueResult> {
-    const { lifecycle, runtime } = this.#services;
     checkName(name, 'queue');
-    await lifecycle.open();
+    const runtime = await this.#services.open();
     const changed = await setQueuePaused(runtime.calls, name, paused);
     const news = runtime.news();
     news.look = true;

@@ -138,8 +138,7 @@ export class RunHandle<Result = unknown> {
   }
 
   async #control(event: ControlEvent): Promise<ControlResult> {
-    await this.#services.lifecycle.open();
-    const [result] = await controlRuns(this.#services.runtime, [this.id], event);
+    const [result] = await controlRuns(await this.#services.open(), [this.id], event);
     if (!result) throw new RunNotFoundError(this.id);
     return result;
   }

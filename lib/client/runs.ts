@@ -40,23 +40,23 @@ export class Runs {
   async list(filter: ListFilter = {}): Promise<RunSummary[]> {
     const query = toQuery(filter, ['limit']);
     const limit = checkPageSize(filter.limit);
-    await this.#services.lifecycle.open();
-    return (await listRuns(this.#services.runtime.calls, query, limit)).map(summarize);
+    const { calls } = await this.#services.open();
+    return (await listRuns(calls, query, limit)).map(summarize);
   }
 
   async count(filter: RunFilter = {}, options: CountOptions = {}): Promise<number> {
     const query = toQuery(filter);
     checkOptions(options, ['upTo'], 'options');
     const upTo = options.upTo === undefined ? undefined : checkCount(options.upTo, 'upTo');
-    await this.#services.lifecycle.open();
-    return countRuns(this.#services.runtime.calls, query, upTo);
+    const { calls } = await this.#services.open();
+    return countRuns(calls, query, upTo);
   }
 
   /** The runs of any name that hold a key. Where the name is known, `cyclone.find` gives a typed handle. */
   async idsWithKey(key: string): Promise<string[]> {
     checkKey(key, 'key');
-    await this.#services.lifecycle.open();
-    return readRunsWithKey(this.#services.runtime.calls, key);
+    const { calls } = await this.#services.open();
+    return readRunsWithKey(calls, key);
   }
 
   /** Cancels the unfinished runs that match, and through them their children. */

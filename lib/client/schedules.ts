@@ -53,8 +53,8 @@ export class Schedules {
 
   /** Every schedule, by name. */
   async list(): Promise<ScheduleInfo[]> {
-    await this.#services.lifecycle.open();
-    return (await readSchedules(this.#services.runtime.calls)).map(infoOf);
+    const { calls } = await this.#services.open();
+    return (await readSchedules(calls)).map(infoOf);
   }
 
   /** Makes a schedule or replaces its settings. A pause stays, and so does the cursor of an unchanged pattern. */
@@ -150,9 +150,8 @@ export class Schedules {
     name: string,
     work: (session: Session, schedule?: ObservedSchedule) => Promise<T>,
   ): Promise<T> {
-    const { calls, clock } = this.#services.runtime;
     checkName(name, NAME);
-    await this.#services.lifecycle.open();
+    const { calls, clock } = await this.#services.open();
     if (clock.isDoubtful) await clock.read(calls);
     return calls.transaction(async (session) => work(session, (await lockSchedules(session, [name]))[0]));
   }

@@ -11,12 +11,12 @@ import { Targets } from './targets.js';
 import { TransactionWatcher } from './transaction-watcher.js';
 import { Writer } from './writer.js';
 
-/** What the client may ask of its engine. */
 /** The test kit, which starts the worker only when a test needs it. */
 export interface EngineDriver {
   aroundWait<T>(runId: string, wait: () => Promise<T>): Promise<T>;
 }
 
+/** What the client may ask of its engine. */
 export interface Lifecycle extends Vitals {
   readonly driver?: EngineDriver;
   readonly isOpen: boolean;

@@ -37,8 +37,8 @@ export class Stats {
 
   /** The steps that are ready, but that no live worker serves in their queue. Paused queues are left out. */
   async stranded(): Promise<UnservedWork[]> {
-    await this.#services.lifecycle.open();
-    return readUnservedWork(this.#services.runtime.calls, 0);
+    const { calls } = await this.#services.open();
+    return readUnservedWork(calls, 0);
   }
 
   /** One point for each interval, oldest first. Workers add to it every few seconds, and one that crashes loses those. */
@@ -52,8 +52,7 @@ export class Stats {
     if (every === 0 || every % MINUTE !== 0)
       throw new InvalidArgumentError('Throughput is kept by the minute, so `every` must be whole minutes.');
 
-    const { lifecycle, runtime } = this.#services;
-    await lifecycle.open();
+    const runtime = await this.#services.open();
     if (runtime.clock.isDoubtful) await runtime.clock.read(runtime.calls);
     const length = Math.ceil(last / every);
     const since = (Math.floor(runtime.clock.now() / every) - length + 1) * every;
