@@ -1,9 +1,9 @@
 import { counted } from '../deploy/wording.js';
 import { waitAtMost } from '../runtime/loop.js';
-import { messageOf } from '../store/failures.js';
 import { readTime } from '../store/survey.js';
 import { readUnservedWork, type UnservedWork } from '../store/unserved-work.js';
 import type { Runtime } from '../runtime/runtime.js';
+import { messageOf } from '../values/text.js';
 
 /** `off`: this process does not do that now, as a producer or a drained worker does not. */
 export type PartStatus = 'up' | 'down' | 'off';

@@ -1,7 +1,6 @@
 import type { EngineLogger } from '../options.js';
-import { messageOf } from '../store/failures.js';
 import { ClientClosedError, DatabaseUnavailableError } from '../values/errors.js';
-import { printable } from '../values/text.js';
+import { messageOf, printable } from '../values/text.js';
 
 const QUIET_PERIOD = 60_000;
 

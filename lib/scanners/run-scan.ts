@@ -1,8 +1,8 @@
 import { advanceLocked } from '../runtime/advance-locked.js';
 import { isolating, isOutage } from '../runtime/batcher.js';
 import type { Runtime } from '../runtime/runtime.js';
-import { messageOf } from '../store/failures.js';
 import type { Session } from '../store/session.js';
+import { messageOf } from '../values/text.js';
 
 const BATCH = 500;
 const SET_ASIDE_FOR = 30_000;

@@ -2,14 +2,13 @@ import { BATCH_BYTES, BATCH_ROWS, isolating, isOutage } from '../runtime/batcher
 import type { Runtime } from '../runtime/runtime.js';
 import type { Submission } from '../runtime/submission.js';
 import { commit } from '../store/commit.js';
-import { messageOf } from '../store/failures.js';
 import { withSavepoint } from '../store/savepoint.js';
 import type { Duty } from '../store/schedule-pins.js';
 import { lockDueSchedules, saveCursors, type DueSchedule, type NamedCursor } from '../store/schedules.js';
 import type { Session } from '../store/session.js';
 import { nextSlot } from '../values/cron.js';
 import { FeatureUnsupportedError, KindRetiredError } from '../values/errors.js';
-import { toStorableText } from '../values/text.js';
+import { messageOf, toStorableText } from '../values/text.js';
 import { busyAmong, runMaker } from './runs.js';
 import { planSlots, withSkips, type Plan } from './slots.js';
 

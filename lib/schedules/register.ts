@@ -1,11 +1,11 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec';
 import type { Registry } from '../registry/registry.js';
 import type { Runtime } from '../runtime/runtime.js';
-import { messageOf } from '../store/failures.js';
 import { lockSchedules, repinWorkflow, subjectsInUse, writeSchedules } from '../store/schedules.js';
 import { DefinitionError } from '../values/errors.js';
 import { decode, encode, NOTHING, type Json } from '../values/payload.js';
 import { parseWith } from '../values/schema.js';
+import { messageOf } from '../values/text.js';
 import { declaredSchedules, subjectOf, workflowPin, type DeclaredSchedule } from './declared.js';
 import type { Pin } from './schedule.js';
 import { firstSlot } from './slots.js';

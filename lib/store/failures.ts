@@ -1,5 +1,6 @@
 import { UNSAFE_UPGRADE } from '../../migrations/001-guards.sql.js';
 import { DatabaseUnavailableError, SchemaVersionError, TransactionError } from '../values/errors.js';
+import { messageOf } from '../values/text.js';
 
 /** Connection trouble, lack of resources, shutdown, cancellation, a read-only server, a lock that did not come. */
 const PASSING = /^(08|53|57|40|25006|25P0[34]|55P03)/;
@@ -33,12 +34,6 @@ export function explainUnsafeUpgrade(error: unknown): never {
   throw sqlState(error) === UNSAFE_UPGRADE
     ? new SchemaVersionError(messageOf(error), { cause: error })
     : error;
-}
-
-export function messageOf(error: unknown): string {
-  const { message, code } = (error ?? {}) as { message?: string; code?: string };
-  // A refused connection to a name with several addresses has only a code.
-  return message || code || String(error);
 }
 
 export function unreachable(cause: unknown): DatabaseUnavailableError {

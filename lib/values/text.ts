@@ -34,6 +34,13 @@ export function show(value: unknown): string {
   return Array.isArray(value) ? 'an array' : 'an object';
 }
 
+/** An error's message alone, which is all that a log may have of it. */
+export function messageOf(error: unknown): string {
+  const { message, code } = (error ?? {}) as { message?: string; code?: string };
+  // A refused connection to a name with several addresses has only a code.
+  return message || code || String(error);
+}
+
 /** Writes a path as in source: `items[0].price`. */
 export function formatPath(keys: readonly PropertyKey[]): string {
   const parts = keys.map((key, index) => {

@@ -4,8 +4,8 @@ import { Batcher, isolating, isOutage, type Sized } from '../runtime/batcher.js'
 import { retryDelay, sleep } from '../runtime/loop.js';
 import { recordOutcomes, type Report } from '../runtime/record-outcomes.js';
 import type { Runtime } from '../runtime/runtime.js';
-import { messageOf } from '../store/failures.js';
 import { toStoredError } from '../values/stored-error.js';
+import { messageOf } from '../values/text.js';
 import type { HeldStep } from './capacity.js';
 import type { Holdings } from './holdings.js';
 import { settleRuns } from './settle-runs.js';

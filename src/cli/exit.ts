@@ -1,6 +1,6 @@
 import { CommanderError } from 'commander';
-import { messageOf } from '../../lib/store/failures.js';
 import { CycloneError } from '../../lib/values/cyclone.error.js';
+import { messageOf } from '../../lib/values/text.js';
 import { note } from './output.js';
 
 /** A command that has printed its answer and must still fail sets `process.exitCode` to one of these. */

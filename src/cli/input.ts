@@ -1,6 +1,6 @@
 import { createReadStream, fstatSync } from 'node:fs';
-import { messageOf } from '../../lib/store/failures.js';
 import { InvalidArgumentError, LimitExceededError } from '../../lib/values/errors.js';
+import { messageOf } from '../../lib/values/text.js';
 import { isJson, parseJson } from './json-input.js';
 import { note } from './output.js';
 

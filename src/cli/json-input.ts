@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { messageOf } from '../../lib/store/failures.js';
 import { InvalidArgumentError } from '../../lib/values/errors.js';
+import { messageOf } from '../../lib/values/text.js';
 
 /** Fewer digits always fit a number. */
 const LONG_DIGITS = /\d{16}/;

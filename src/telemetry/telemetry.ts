@@ -1,6 +1,6 @@
 import type { Engine } from '../../lib/engine.js';
 import type { EngineLogger, Propagator } from '../../lib/options.js';
-import { messageOf } from '../../lib/store/failures.js';
+import { messageOf } from '../../lib/values/text.js';
 import { recordMetrics } from './metrics.js';
 import { tracePropagator } from './tracing.js';
 

@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import type { AddressInfo } from 'node:net';
 import type { Command } from 'commander';
-import { messageOf } from '../../../lib/store/failures.js';
 import { ConfigurationError } from '../../../lib/values/errors.js';
+import { messageOf } from '../../../lib/values/text.js';
 import { withEngine } from '../connect.js';
 import { answer, note } from '../output.js';
 import { integer } from '../parsers.js';
