@@ -1,10 +1,10 @@
 import { isFinal } from '../run/run.js';
 import { BATCH_ROWS } from '../runtime/batcher.js';
-import { Loop, MAX_TIMER } from '../runtime/loop.js';
+import { Loop } from '../runtime/loop.js';
 import type { News } from '../runtime/news.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { readStatus, type RunStatus } from '../store/read-status.js';
-import { toMilliseconds, type Duration } from '../values/duration.js';
+import { MAX_TIMER, toMilliseconds, type Duration } from '../values/duration.js';
 import { ClientClosedError, ResultTimeoutError, RunNotFoundError } from '../values/errors.js';
 import { checkOptions } from '../values/limits.js';
 import { slices } from '../values/slices.js';

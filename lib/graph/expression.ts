@@ -15,6 +15,10 @@ export function nodesIn(expressions: readonly Expression[]): number[] {
   return [...found];
 }
 
+export function usesItem(expression: Expression): boolean {
+  return expression.op === 'item' || operandsOf(expression).some(usesItem);
+}
+
 /** Every expression of a node, `after` included. */
 export function expressionsOf(node: GraphNode): Expression[] {
   return [...dataExpressionsOf(node), ...node.after];

@@ -1,5 +1,5 @@
 import type { Expression } from '../graph/definition.js';
-import { referencedNodes } from '../graph/expression.js';
+import { referencedNodes, usesItem } from '../graph/expression.js';
 import { PayloadError } from '../values/errors.js';
 import { encode, type Json } from '../values/payload.js';
 import type { Draft } from './draft.js';
@@ -132,24 +132,5 @@ function chosen(draft: Draft, choices: readonly Expression[]): Expression {
 function askForOutputs(draft: Draft, expression: Expression): void {
   for (const node of referencedNodes(expression)) {
     if (draft.mark(node) === Mark.completed) draft.lacks({ type: 'output', node });
-  }
-}
-
-function usesItem(expression: Expression): boolean {
-  switch (expression.op) {
-    case 'item':
-      return true;
-    case 'get':
-    case 'optional':
-      return usesItem(expression.of);
-    case 'object':
-      return expression.fields.some(([, field]) => usesItem(field));
-    case 'join':
-    case 'fromAll':
-    case 'array':
-    case 'oneOf':
-      return expression.of.some(usesItem);
-    default:
-      return false;
   }
 }

@@ -1,7 +1,5 @@
+import { MAX_TIMER } from '../values/duration.js';
 import type { Log } from './log.js';
-
-/** Longer timers overflow and fire at once. */
-export const MAX_TIMER = 2 ** 31 - 1;
 
 /** Milliseconds to wait after the given number of failures in a row. */
 export function retryDelay(failures: number): number {
@@ -29,8 +27,6 @@ export function waitAtMost(milliseconds: number, promise: Promise<unknown>): Pro
  * until the next, or Infinity to rest until it is woken.
  */
 export class Loop {
-  /** When a pass last succeeded, by `performance.now()`. */
-  lastPassAt = performance.now();
   failures = 0;
   #dueAt = Infinity;
   #timer?: NodeJS.Timeout;
@@ -79,8 +75,7 @@ export class Loop {
       .then(
         (delay) => {
           this.failures = 0;
-          this.lastPassAt = performance.now();
-          this.#dueAt = Math.min(this.#dueAt, this.lastPassAt + delay);
+          this.#dueAt = Math.min(this.#dueAt, performance.now() + delay);
         },
         (error: unknown) => {
           if (!this.#stopped) this.log.trouble(this.activity, error);

@@ -1,4 +1,5 @@
 import type pg from 'pg';
+import { MAX_TIMER } from '../values/duration.js';
 import { DatabaseUnavailableError, TransactionError } from '../values/errors.js';
 import { endBackends, type Backend } from './abandoned-backends.js';
 import { BACKEND_PID, connectionConfig, Connections, isDirect } from './connections.js';
@@ -9,7 +10,7 @@ import { raw, type Sql } from './sql.js';
 
 const DEADLOCK_RETRIES = 10;
 /** The longest timer. Given none, the driver would use the `query_timeout` of the user's configuration. */
-const NO_TIMEOUT = 2 ** 31 - 1;
+const NO_TIMEOUT = MAX_TIMER;
 
 export interface DatabaseOptions {
   readonly config: pg.PoolConfig;

@@ -1,7 +1,7 @@
 import pg from 'pg';
-import { CONNECT_TIMEOUT, hangUp, isDirect } from './connections.js';
+import { BACKEND_PID, CONNECT_TIMEOUT, hangUp, isDirect } from './connections.js';
 import { runStatement } from './session.js';
-import { quoteIdentifier, raw } from './sql.js';
+import { quoteIdentifier } from './sql.js';
 
 const PING_INTERVAL = 5000;
 const RETRY_DELAY = 1000;
@@ -79,7 +79,6 @@ export class Listener {
 }
 
 async function isPooled(client: pg.Client): Promise<boolean> {
-  const statement = raw('SELECT pg_backend_pid() AS pid');
-  const [backend] = await runStatement<{ pid: number }>(client, statement, { schema: '', prepare: false });
+  const [backend] = await runStatement<{ pid: number }>(client, BACKEND_PID, { schema: '', prepare: false });
   return !isDirect(client, backend!.pid);
 }

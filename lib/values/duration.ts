@@ -4,6 +4,9 @@ import { show } from './text.js';
 /** Milliseconds, or text such as `'250ms'`, `'30s'`, `'2 hours'`, `'1h 30m'` or `'14d'`. */
 export type Duration = number | string;
 
+/** In milliseconds. Longer timers overflow and fire at once. */
+export const MAX_TIMER = 2 ** 31 - 1;
+
 const DAY = 86_400_000;
 const YEAR = 365.25 * DAY;
 const MAX_YEARS = 100;

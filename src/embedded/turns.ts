@@ -1,3 +1,5 @@
+import { MAX_TIMER } from '../../lib/values/duration.js';
+
 const STALL_WARNING =
   'Cyclone is waiting for a transaction that is open and idle on the embedded database, which runs one ' +
   'transaction at a time. If that transaction is itself awaiting a call to Cyclone, it will never end: ' +
@@ -62,7 +64,7 @@ export class Turns {
         else if (waiter.patient) this.warnOnce();
         else this.dismiss(waiter, false);
       },
-      Math.min(delay, 2 ** 31 - 1),
+      Math.min(delay, MAX_TIMER),
     );
   }
 

@@ -1,10 +1,9 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { EngineDriver } from '../../lib/client/services.js';
 import type { Engine } from '../../lib/engine.js';
+import { isFinal } from '../../lib/run/run.js';
 import { readStatus } from '../../lib/store/read-status.js';
 import { leaveWorkers } from '../../lib/store/workers.js';
-
-const FINISHED = ['completed', 'failed', 'cancelled'];
 
 /** Runs the real worker and scanners, but only while the test asks for it. */
 export class Driver implements EngineDriver {
@@ -46,7 +45,7 @@ export class Driver implements EngineDriver {
   /** A test that awaits a result wants the run to go on. */
   async aroundWait<T>(runId: string, wait: () => Promise<T>): Promise<T> {
     const [status] = await readStatus(this.engine.runtime.calls, [runId]);
-    return status && FINISHED.includes(status.state) ? wait() : this.working(wait);
+    return status && isFinal(status.state) ? wait() : this.working(wait);
   }
 
   /** Loses the worker's lease as a kill would: no outcome of a running step is written, and the sweep takes over. */
