@@ -5,28 +5,29 @@ import type { Random } from './random.js';
 
 interface Fault {
   weight: number;
+  /**
+   * Its sort then rests for this many times as long as it took. On a busy machine a start is slow, and a fleet
+   * that is always starting does no work to check.
+   */
+  rest?: number;
   /** Resolves once the fault is over, to false if it found nothing to strike. */
   strike(victim: Member, fleet: Fleet, random: Random): Promise<boolean | void>;
 }
 
 /** The engine names the statements that it prepares. */
 const STATEMENT = /cyclone_\w+\0/;
-const restarting = new WeakSet<Fleet>();
 
 const dropReply = (request: RegExp) => (victim: Member) =>
   victim.proxy.dropReply(request, { signal: AbortSignal.timeout(1000) });
 
-const replace = (signal: 'SIGKILL' | 'SIGTERM') => async (victim: Member, fleet: Fleet) => {
-  // On a busy machine a boot is slow, and a fleet that is always booting does no work to check.
-  if (!fleet.withRole(victim.options.role).every(({ isUp }) => isUp)) return false;
+const replace = (signal: 'SIGKILL' | 'SIGTERM') => async (victim: Member) => {
   await victim.stop(signal);
   await victim.start();
-  return true;
 };
 
 export const FAULTS = {
-  SIGKILL: { weight: 7, strike: replace('SIGKILL') },
-  'rolling restart': { weight: 4, strike: replace('SIGTERM') },
+  SIGKILL: { weight: 7, rest: 1, strike: replace('SIGKILL') },
+  'rolling restart': { weight: 4, rest: 3, strike: replace('SIGTERM') },
   'SIGSTOP past the lease': {
     weight: 7,
     async strike(victim, { options: { lease } }, random) {
@@ -59,18 +60,15 @@ export const FAULTS = {
   },
   'PostgreSQL immediate restart': {
     weight: 2,
-    async strike(_, fleet) {
-      if (restarting.has(fleet)) return false;
-      restarting.add(fleet);
-      await fleet.server.restart('immediate');
-      return restarting.delete(fleet);
-    },
+    rest: 10,
+    strike: (_, fleet) => fleet.server.restart('immediate'),
   },
 } satisfies Record<string, Fault>;
 
 /** Starts faults, which overlap, and counts those that struck. */
 export class Saboteur {
   readonly counts: Record<string, number> = {};
+  private readonly restsUntil = new Map<string, number>();
   private readonly underWay = new Set<Promise<void>>();
 
   constructor(
@@ -92,10 +90,12 @@ export class Saboteur {
     // Favours a sort that has not struck, so that a short run has them all.
     const name = (random.oneIn(2) && this.untried.at(-1)) || random.weighted(FAULTS);
     const free = fleet.members.filter(({ busy }) => !busy);
-    if (free.length === 0) return;
+    const start = performance.now();
+    if (free.length === 0 || start < (this.restsUntil.get(name) ?? 0)) return;
     const victim = random.pick(free);
     victim.busy = true;
     const fault: Fault = FAULTS[name];
+    if (fault.rest) this.restsUntil.set(name, Infinity);
     const striking = fault
       .strike(victim, fleet, random)
       .then(
@@ -104,6 +104,8 @@ export class Saboteur {
       )
       .finally(() => {
         victim.busy = false;
+        const end = performance.now();
+        if (fault.rest) this.restsUntil.set(name, end + (end - start) * fault.rest);
         this.underWay.delete(striking);
       });
     this.underWay.add(striking);

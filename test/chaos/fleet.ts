@@ -36,7 +36,6 @@ export class Member {
   process!: FixtureProcess;
   /** Whether a fault is being done to it. */
   busy = false;
-  isUp = false;
   private lives = 0;
   private ending = false;
 
@@ -56,12 +55,10 @@ export class Member {
       if (!this.ending || code) this.report(`${name} ended by itself, with code ${code}`);
     });
     await child.waitForLine(/^ready$/, 120_000);
-    this.isUp = true;
   }
 
   async stop(signal: 'SIGTERM' | 'SIGKILL'): Promise<void> {
     this.ending = true;
-    this.isUp = false;
     this.process.kill(signal);
     if (await Promise.race([this.process.exited, pause(STOP_TIMEOUT, false, { ref: false })])) return;
     this.report(`${this.options.name} was still there ${STOP_TIMEOUT} ms after ${signal}`);

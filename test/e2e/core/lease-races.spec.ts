@@ -121,6 +121,20 @@ describeOnServer('the sweep', () => {
     await expect(run.result()).rejects.toMatchObject({ failure: { code: 'MAX_RECLAIMS', nodeId: 'child' } });
   });
 
+  it('takes each step back once when two workers sweep together', async () => {
+    const { held, owner, sweeper, db } = await fleets({ concurrency: 50 });
+    const rival = await bootApp({ db, providers: [echo] });
+    await owner.cyclone.enqueueMany('held', Array(50).fill(0));
+    await held.started(50);
+    void owner.cyclone.drain();
+    await db.query(END_LEASE);
+    await Promise.all([sweep(sweeper), sweep(rival)]);
+    await until(async () => (await countOf(db, `cyclone_steps WHERE state = 'running'`)) === 0);
+    expect(await countOf(db, `cyclone_steps WHERE state = 'available' AND reclaims = 1`)).toBe(50);
+    expect(sweeper.logs.filter((line) => line.includes('failed'))).toEqual([]);
+    held.open();
+  });
+
   it('takes back the other steps when one cannot be written', async () => {
     const { held, owner, sweeper, db } = await fleets({ concurrency: 4 });
     await owner.cyclone.enqueueMany('held', [1, 2, 3, 4]);

@@ -1,4 +1,3 @@
-import pg from 'pg';
 import { DataSource } from 'typeorm';
 import { expect, it, onTestFinished } from 'vitest';
 import { bootApp, handler } from '../../support/app.js';
@@ -52,35 +51,5 @@ describeWithBinaries('on a server to itself', () => {
     expect(await run.result()).toEqual(Array(20).fill(payload));
     const later = await cyclone.enqueue('sibling', null, { runAt: payload.at });
     expect((await later.describe()).steps).toMatchObject([{ waitingFor: { until: payload.at } }]);
-  });
-
-  it('an old snapshot elsewhere does not make each step read more as dead rows pile up', async () => {
-    const server = await ownServer({ settings: { shared_preload_libraries: 'pg_stat_statements' } });
-    const bystander = new pg.Client(server.url);
-    const observer = new pg.Client(server.url);
-    for (const client of [bystander, observer]) await client.on('error', () => {}).connect();
-    const { cyclone } = await bootApp({
-      database: server.url,
-      schema: 'public',
-      providers: [echo],
-    });
-    await observer.query('CREATE EXTENSION pg_stat_statements');
-    await bystander.query('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT');
-
-    /** Blocks that claims fetched, for each of these many jobs. */
-    async function blocksPerClaimedStep(jobs: number): Promise<number> {
-      await observer.query('SELECT pg_stat_statements_reset()');
-      await cyclone.enqueueMany('echo', Array(jobs).fill(0), { delay: 1 });
-      await until(async () => (await cyclone.runs.list({ state: 'running', limit: 1 })).length === 0);
-      const { rows } = await observer.query(`
-        SELECT sum(shared_blks_hit + shared_blks_read)::float8 / sum(rows)::float8 AS blocks
-        FROM pg_stat_statements WHERE query LIKE '%picked AS%'`);
-      return rows[0].blocks;
-    }
-
-    const early = await blocksPerClaimedStep(1000);
-    await blocksPerClaimedStep(15_000);
-    const late = await blocksPerClaimedStep(1000);
-    expect(late).toBeLessThan(early * 1.5);
   });
 });

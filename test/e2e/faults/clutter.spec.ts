@@ -1,0 +1,68 @@
+import pg from 'pg';
+import { expect, it } from 'vitest';
+import { defineStep } from '../../../src/index.js';
+import { bootApp } from '../../support/app.js';
+import { until } from '../../support/until.js';
+import { echo, heldStep } from '../core/helpers.js';
+import { describeWithBinaries, ownServer } from './support.js';
+
+const CLAIM = `query LIKE '%picked AS%'`;
+const POLL = `query LIKE '%RECURSIVE heads AS%'`;
+const BLOCKS = '(shared_blks_hit + shared_blks_read)';
+
+/** A worker on a server that counts the blocks which each statement fetches. */
+async function observedWorker() {
+  const { url } = await ownServer({ settings: { shared_preload_libraries: 'pg_stat_statements' } });
+  const held = heldStep('saturated', { concurrency: { limit: 1 } });
+  const { cyclone } = await bootApp({ database: url, schema: 'public', providers: [echo, held.provider] });
+  async function connect() {
+    const client = new pg.Client(url).on('error', () => {});
+    await client.connect();
+    return client;
+  }
+  const observer = await connect();
+  await observer.query('CREATE EXTENSION pg_stat_statements');
+  const number = async (query: string) => Number(Object.values((await observer.query(query)).rows[0])[0]);
+
+  /** Starts counting afresh, and runs jobs whose delay makes them go through a claim. */
+  async function runJobs(count: number) {
+    await observer.query('SELECT pg_stat_statements_reset()');
+    const jobs = await cyclone.enqueueMany('echo', Array(count).fill(0), { delay: 1 });
+    await jobs.at(-1)!.finished();
+  }
+  return { cyclone, held, connect, number, runJobs };
+}
+
+describeWithBinaries('the blocks that a worker reads', () => {
+  it('do not grow with the dead rows that an old snapshot elsewhere keeps', async () => {
+    const { connect, number, runJobs } = await observedWorker();
+    await (await connect()).query('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT');
+    const perStep = `SELECT sum(${BLOCKS}) / sum(rows) FROM pg_stat_statements WHERE ${CLAIM}`;
+    await runJobs(1000);
+    const early = await number(perStep);
+    await runJobs(15_000);
+    await runJobs(1000);
+    expect(await number(perStep)).toBeLessThan(early * 1.5);
+  });
+
+  it('do not grow with steps that are delayed, paused, unserved or behind a saturated limit', async () => {
+    const { cyclone, held, number, runJobs } = await observedWorker();
+    const clutter = Array(10_000).fill(0);
+    await cyclone.queues.pause('paused');
+    await cyclone.enqueueMany('echo', clutter, { delay: '1d' });
+    await cyclone.enqueueMany('echo', clutter, { queue: 'paused' });
+    await cyclone.enqueueMany(defineStep<number>('unserved'), clutter);
+    await cyclone.enqueueMany('saturated', clutter);
+    await held.started();
+
+    await runJobs(1);
+    await until(() => number(`SELECT count(*) FROM pg_stat_statements WHERE ${POLL}`));
+    const pagesOfEach = await number(`SELECT pg_relation_size('cyclone_live_steps') / 8192 / 4`);
+    for (const statement of [CLAIM, POLL]) {
+      const blocks = await number(`SELECT max(${BLOCKS} / calls) FROM pg_stat_statements WHERE ${statement}`);
+      expect(blocks).toBeGreaterThan(0);
+      expect(blocks).toBeLessThan(pagesOfEach / 2);
+    }
+    held.open();
+  });
+});
