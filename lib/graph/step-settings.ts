@@ -60,7 +60,7 @@ export function settingsOf(options: StepOptions): StepSettings {
   const { retry, timeout = HOUR } = readAttempts(options);
   return {
     routing: { ...DEFAULT_ROUTING, ...readRouting(options) },
-    retry: { ...DEFAULT_RETRY, maxDelay: Math.max(DEFAULT_RETRY.maxDelay, retry?.delay ?? 0), ...retry },
+    retry: mergeRetry(DEFAULT_RETRY, retry),
     timeout: timeout === 'none' ? Infinity : timeout,
     transactional: checkFlag(transactional, 'transactional'),
     ...given({
@@ -83,6 +83,11 @@ export function mergeOptions(base: StepOptions, override: StepOptions | undefine
   checkOptions(override, STEP_OPTIONS, 'options');
   const retry = ifGiven(override.retry, (fields) => ({ ...base.retry, ...readRetry(fields) }));
   return { ...base, ...given({ ...override, retry }) };
+}
+
+/** Lays fields over a policy. A `delay` that is given is never cut short by a `maxDelay` that is not. */
+export function mergeRetry(base: RetryPolicy, own: Partial<RetryPolicy> | undefined): RetryPolicy {
+  return { ...base, maxDelay: Math.max(base.maxDelay, own?.delay ?? 0), ...own };
 }
 
 export function readRouting({ queue, priority }: RoutingOptions): Partial<Routing> {

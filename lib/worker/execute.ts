@@ -1,4 +1,5 @@
 import { Directive } from '../graph/step-context.js';
+import { mergeRetry } from '../graph/step-settings.js';
 import { afterFailure, CANCELLED, RELEASE, type Outcome } from '../run/outcome.js';
 import { recordOutcomes } from '../runtime/record-outcomes.js';
 import type { Runtime } from '../runtime/runtime.js';
@@ -38,9 +39,7 @@ export async function execute(runtime: Runtime, attempt: Attempt): Promise<Outco
 
 export function failureOf({ step, abortReason }: Attempt, error: unknown): Outcome {
   if (abortReason instanceof StepAbortedError) return { ...CANCELLED, attempted: true };
-  const own = step.overrides?.retry;
-  const { retry } = step.pace.served.settings;
-  const policy = own ? { ...retry, maxDelay: Math.max(retry.maxDelay, own.delay ?? 0), ...own } : retry;
+  const policy = mergeRetry(step.pace.served.settings.retry, step.overrides?.retry);
   return afterFailure(error, step.attempts + 1, policy, Math.random());
 }
 
