@@ -85,7 +85,8 @@ export function readSettings(options: EngineOptions): Settings {
   };
 }
 
-function connectionOf(database: EngineOptions['database']): PoolConfig {
+/** The `pg` settings that reach a database. */
+export function connectionOf(database: EngineOptions['database']): PoolConfig {
   if (typeof database === 'string') return { connectionString: database.trim() };
   return isEmbedded(database) ? database.poolConfig : database;
 }

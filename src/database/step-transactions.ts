@@ -2,6 +2,7 @@ import type { ModulesContainer } from '@nestjs/core';
 import type { PoolConfig } from 'pg';
 import type { DataSource, EntityManager } from 'typeorm';
 import type { EngineOptions } from '../../lib/options.js';
+import { connectionOf } from '../../lib/runtime/settings.js';
 import { connectionConfig } from '../../lib/store/connections.js';
 import { embeddedBehind, isEmbedded } from '../../lib/store/embedded-database.js';
 import { findAppDataSource } from './app-data-source.js';
@@ -69,17 +70,11 @@ export class StepTransactions {
   }
 }
 
-/** The `pg` settings that reach the database. */
-export function poolConfigOf(database: EngineOptions['database']): PoolConfig {
-  if (typeof database === 'string') return { connectionString: database };
-  return isEmbedded(database) ? database.poolConfig : database;
-}
-
 async function connect(database: EngineOptions['database']): Promise<DataSource> {
   const typeorm = await import('typeorm');
   return new typeorm.DataSource({
     type: 'postgres',
-    extra: connectionConfig(poolConfigOf(database), 'cyclone-steps', isEmbedded(database)),
+    extra: connectionConfig(connectionOf(database), 'cyclone-steps', isEmbedded(database)),
     installExtensions: false,
   }).initialize();
 }
