@@ -116,6 +116,7 @@ export class Writer {
       reservation?.close(() => false);
       if (!(error instanceof DatabaseUnavailableError)) throw error;
       await this.#resend(call, error, sentAt + PATIENCE);
+      if (reservation) handOff!.doubt();
       return hints.publish(this.newsOf(call));
     }
     if (reservation) this.#cacheRuns(call);

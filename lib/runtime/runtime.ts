@@ -25,6 +25,8 @@ export interface Reservation {
 export interface HandOff {
   /** Sets `workerId` on the steps that the worker will take. `fresh` work never overtakes any that waits. */
   reserve(steps: readonly NewStep[], fresh: boolean): Reservation | undefined;
+  /** Reserved steps may have been written although their statement failed. */
+  doubt(): void;
 }
 
 /** Milliseconds that a statement may take. A caller is waiting on the first; the second allows for bulk work. */

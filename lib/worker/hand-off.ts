@@ -16,6 +16,7 @@ interface Parts {
   readonly membership: Membership;
   readonly dispatcher: Dispatcher;
   readonly onRoom: () => void;
+  readonly onDoubt: () => void;
 }
 
 interface Reserved {
@@ -62,6 +63,10 @@ export class LocalHandOff implements HandOff {
     if (reserved.length === 0) return undefined;
     holdings.leasing.add(reserved);
     return { close: (wasWritten) => this.#close(reserved, workerId, wasWritten) };
+  }
+
+  doubt(): void {
+    this.parts.onDoubt();
   }
 
   #close(reserved: readonly Reserved[], workerId: number, wasWritten: (step: NewStep) => boolean): void {

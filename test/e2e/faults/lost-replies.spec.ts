@@ -41,6 +41,14 @@ describeOnServer('when a write lands and its reply is lost', () => {
     expect(await db.query('SELECT id FROM cyclone_runs')).toEqual([{ id: job.id }]);
   });
 
+  it("an enqueue that was leased to the producer's own worker runs without waiting for a routine audit", async () => {
+    const { cyclone, proxy } = await bootBehindProxy({ providers: [echo], worker: { lease: '1h' } });
+    const dropped = proxy.dropReply(/parcel/);
+    const job = await cyclone.enqueue('echo', 'parcel');
+    await dropped;
+    expect(await job.result({ timeout: '10s' })).toBe('parcel');
+  });
+
   it('a claim does not leave its step leased', async () => {
     const noted = notingStep('noted');
     const { db, proxy } = await bootBehindProxy({ providers: [noted.provider] });
