@@ -49,9 +49,9 @@ export interface StepContext<I = unknown> {
   /** In a `transactional` step: its writes commit with the step's completion, or not at all. */
   readonly manager: EntityManager;
   /** Reports progress to those who watch the run. */
-  progress(value: unknown): void;
+  progress(this: void, value: unknown): void;
   /** Return this to run again later with the same input. It uses no attempt. */
-  snooze(duration: Duration): never;
+  snooze(this: void, duration: Duration): never;
   /** Return this to run again with a new input and fresh attempts. */
-  again(input: I, options?: { readonly delay?: Duration }): never;
+  again(this: void, input: I, options?: { readonly delay?: Duration }): never;
 }
