@@ -1,4 +1,4 @@
-import type pg from 'pg';
+import type * as pg from 'pg';
 import { MAX_TIMER } from '../values/duration.js';
 import { DatabaseUnavailableError, TransactionError } from '../values/errors.js';
 import { endBackends, type Backend } from './abandoned-backends.js';
