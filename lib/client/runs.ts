@@ -1,6 +1,6 @@
 import type { ControlEvent } from '../run/events.js';
+import { readRunsWithKey } from '../store/keys.js';
 import { countRuns, listRuns } from '../store/list-runs.js';
-import { readRunsWithKey } from '../store/runs-with-key.js';
 import { checkCount, checkKey, checkOptions } from '../values/limits.js';
 import { controlMany, type BulkFilter, type BulkOptions, type BulkResult } from './bulk-control.js';
 import { cancelEvent, type CancelOptions } from './control.js';

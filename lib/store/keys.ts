@@ -128,3 +128,11 @@ export async function reviewKeys(session: Session, limit: number): Promise<numbe
     SELECT count(*) FROM due`);
   return row!.count;
 }
+
+/** The runs that hold a key, whatever its type and whatever their name. */
+export async function readRunsWithKey(session: Session, key: string): Promise<string[]> {
+  const found = await session.query<{ id: string }>(
+    sql`SELECT DISTINCT run_id AS id FROM ${KEYS} WHERE key = ${key}`,
+  );
+  return found.map(({ id }) => id);
+}
