@@ -1,7 +1,8 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec';
 import { brand, CycloneError } from './cyclone.error.js';
-import type { StoredError } from './stored-error.js';
 
+export * from './attempt-errors.js';
+export * from './run-errors.js';
 export { CycloneError };
 
 /** The module's options, or the set of providers, cannot work. */
@@ -148,20 +149,7 @@ export class ProducerOnlyError extends CycloneError {
   }
 }
 
-/** No run has this id. */
-export class RunNotFoundError extends CycloneError {
-  static {
-    brand(this, 'RunNotFoundError');
-  }
-
-  constructor(readonly runId: string) {
-    super(
-      'RUN_NOT_FOUND',
-      `Run ${runId} was not found. Check the id; the run may have been purged, or its transaction may not have committed.`,
-    );
-  }
-}
-
+/** No schedule has this name. */
 export class ScheduleNotFoundError extends CycloneError {
   static {
     brand(this, 'ScheduleNotFoundError');
@@ -172,104 +160,6 @@ export class ScheduleNotFoundError extends CycloneError {
       'SCHEDULE_NOT_FOUND',
       `There is no schedule named "${schedule}". List the schedules; a decorator's appears once a worker has started.`,
     );
-  }
-}
-
-/** The awaited run failed. `failure` is what its step threw. */
-export class RunFailedError extends CycloneError {
-  static {
-    brand(this, 'RunFailedError');
-  }
-
-  constructor(
-    readonly runId: string,
-    readonly failure: StoredError & { readonly nodeId?: string },
-  ) {
-    super(
-      'RUN_FAILED',
-      `Run ${runId} failed${failure.nodeId ? ` at node "${failure.nodeId}"` : ''}: ${failure.message}`,
-    );
-  }
-}
-
-/** The awaited run was cancelled. */
-export class RunCancelledError extends CycloneError {
-  static {
-    brand(this, 'RunCancelledError');
-  }
-
-  constructor(
-    readonly runId: string,
-    readonly reason?: string,
-  ) {
-    super('RUN_CANCELLED', `Run ${runId} was cancelled${reason ? `: ${reason}` : '.'}`);
-  }
-}
-
-/** The run completed, but its result node is absent or was skipped. */
-export class NoOutputError extends CycloneError {
-  static {
-    brand(this, 'NoOutputError');
-  }
-
-  constructor(
-    readonly runId: string,
-    why: string,
-  ) {
-    super(
-      'NO_OUTPUT',
-      `Run ${runId} has no result: ${why}. Use finished() to wait for a run without reading a result.`,
-    );
-  }
-}
-
-/** The wait for a run ended before the run did. The run goes on. */
-export class ResultTimeoutError extends CycloneError {
-  static {
-    brand(this, 'ResultTimeoutError');
-  }
-
-  constructor(
-    readonly runId: string,
-    readonly timeout: number,
-  ) {
-    super(
-      'RESULT_TIMEOUT',
-      `Run ${runId} did not finish within ${timeout} ms. It goes on: wait again, or cancel it.`,
-    );
-  }
-}
-
-/** The run has finished, or waits for no signal of that name. */
-export class SignalRefusedError extends CycloneError {
-  static {
-    brand(this, 'SignalRefusedError');
-  }
-
-  constructor(message: string, options?: ErrorOptions) {
-    super('SIGNAL_REFUSED', message, options);
-  }
-}
-
-/** The run is in no state to be retried. */
-export class RetryRefusedError extends CycloneError {
-  static {
-    brand(this, 'RetryRefusedError');
-  }
-
-  constructor(message: string, options?: ErrorOptions) {
-    super('RETRY_REFUSED', message, options);
-  }
-}
-
-/** Another run holds a key that this one needs. */
-export class KeyConflictError extends CycloneError {
-  static {
-    brand(this, 'KeyConflictError');
-  }
-
-  constructor(message: string, options?: ErrorOptions) {
-    super('KEY_CONFLICT', message, options);
   }
 }
 
@@ -332,46 +222,5 @@ export class ClientClosedError extends CycloneError {
       'CLIENT_CLOSED',
       'The Cyclone client is closed because its app has shut down. Make this call before onApplicationShutdown.',
     );
-  }
-}
-
-/** An attempt ran past its timeout. */
-export class StepTimeoutError extends CycloneError {
-  static {
-    brand(this, 'StepTimeoutError');
-  }
-
-  constructor(readonly timeout: number) {
-    super(
-      'STEP_TIMEOUT',
-      `The attempt timed out after ${timeout} ms. Raise the step's "timeout" if it needs longer.`,
-    );
-  }
-}
-
-/** The reason on `ctx.signal` when an attempt must stop early. */
-export class StepAbortedError extends CycloneError {
-  static {
-    brand(this, 'StepAbortedError');
-  }
-
-  constructor(readonly reason: 'cancelled' | 'shutdown' | 'lease-lost') {
-    super('STEP_ABORTED', `The attempt was aborted (${reason}). Stop its work and return.`);
-  }
-}
-
-/**
- * Throw it from a handler to fail the step without further attempts.
- *
- * @example
- * if (card.expired) throw new NonRetryableError('The card has expired');
- */
-export class NonRetryableError extends CycloneError {
-  static {
-    brand(this, 'NonRetryableError');
-  }
-
-  constructor(message: string = 'The step failed and must not be retried.', options?: ErrorOptions) {
-    super('NON_RETRYABLE', message, options);
   }
 }
