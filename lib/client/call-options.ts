@@ -61,7 +61,7 @@ export function readPlacement(options: CallOptions<never>, now: number): Placeme
   };
 }
 
-export function timeOf(date: unknown, label: string): number {
+function timeOf(date: unknown, label: string): number {
   const time = types.isDate(date) ? date.getTime() : NaN;
   if (time >= 0) return time;
   throw new InvalidArgumentError(`${label} must be a valid Date, in 1970 or later.`);

@@ -12,7 +12,7 @@ import { describeWorker } from './workers.js';
 const LOCK_TIMEOUT = 1000;
 const PATIENCE = 120_000;
 
-export interface PendingMigration {
+interface PendingMigration {
   readonly version: number;
   readonly name: string;
   readonly needsDrain: boolean;

@@ -18,7 +18,7 @@ const MAX_REACH = 4000;
 const LOCK_TIMEOUT = 250;
 
 /** How far a claim got in one stream. */
-export interface Reached {
+interface Reached {
   readonly last?: Pick<Candidate, 'priority' | 'position'>;
   readonly exhausted: boolean;
 }

@@ -67,12 +67,12 @@ interface WorkNodeBase extends NodeBase {
   readonly compensate?: StepCall;
 }
 
-export interface StepNode extends WorkNodeBase {
+interface StepNode extends WorkNodeBase {
   readonly type: 'step';
   readonly step: StepCall;
 }
 
-export interface ChildNode extends WorkNodeBase {
+interface ChildNode extends WorkNodeBase {
   readonly type: 'child';
   readonly child: ChildCall;
 }

@@ -71,7 +71,7 @@ export interface FanOut {
 }
 
 /** How far the compensation of one node has come. */
-export interface Undoing {
+interface Undoing {
   /** The first item not yet looked at; absent once all have been. */
   from?: number;
   open: number;

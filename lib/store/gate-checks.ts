@@ -8,7 +8,7 @@ export const GATES_DUE = sql`(SELECT due_at FROM ${GATE_CHECKS} ORDER BY due_at 
 /** Gates share this many advisory locks, so that no number of keys can fill the server's lock table. */
 const STRIPES = 1024;
 
-export function stripeOf(gate: Sql): Sql {
+function stripeOf(gate: Sql): Sql {
   return sql`hashtext(${gate}) & ${raw(String(STRIPES - 1))}`;
 }
 

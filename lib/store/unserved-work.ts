@@ -12,7 +12,7 @@ export interface UnservedWork {
 }
 
 /** A worker still counts for this many milliseconds after its lease has ended, since it may be restarting. */
-export const RESTART_GRACE = 45_000;
+const RESTART_GRACE = 45_000;
 
 /** One index probe for each kind and queue that has available steps. Only the unserved ones are counted. */
 export function readUnservedWork(session: Session, grace = RESTART_GRACE): Promise<UnservedWork[]> {

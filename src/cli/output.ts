@@ -7,7 +7,7 @@ const URL_PASSWORD = /(:\/\/[^\s:/]*:).*@/g;
 const PARAMETER_PASSWORD = /(password\s*=\s*)(?:'[^']*'|[^\s&]+)/gi;
 
 /** Writes lines to stdout. A line break inside one is escaped, as any other control character is. */
-export function print(lines: readonly string[]): void {
+function print(lines: readonly string[]): void {
   process.stdout.write(lines.map((line) => `${printable(line)}\n`).join(''));
 }
 

@@ -21,7 +21,7 @@ export interface Work {
 
 export type Job = { n: number; key: string; text: string };
 
-export const MIXED = { kinds: 200, queues: 10, priorities: 7 };
+const MIXED = { kinds: 200, queues: 10, priorities: 7 };
 export const KEY_LIMIT = 2;
 const SHARED_KEYS = 1000;
 /** What the rest of a job takes as JSON. */

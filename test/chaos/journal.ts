@@ -12,7 +12,7 @@ export interface Effect {
 }
 
 /** What a producer did and was told. A call's `token` is in the input of each of its runs. */
-export type Testimony =
+type Testimony =
   | { type: 'asked'; token: string; count: number }
   | { type: 'acknowledged'; token: string; ids: string[]; duplicate: boolean; key?: string }
   | { type: 'refused'; token: string }

@@ -212,7 +212,7 @@ export class Producer {
 }
 
 /** Any other error ends the process, which fails the run. */
-export function ignoring(expected: abstract new (...args: any[]) => Error) {
+function ignoring(expected: abstract new (...args: any[]) => Error) {
   return (error: unknown): undefined => {
     if (!(error instanceof expected)) throw error;
   };

@@ -10,7 +10,7 @@ import { findPostgresBinaries } from './postgres-binaries.js';
 import { until } from './until.js';
 
 /** As in `pg_ctl stop`. After `immediate`, the next start recovers as from a crash. */
-export type StopMode = 'smart' | 'fast' | 'immediate';
+type StopMode = 'smart' | 'fast' | 'immediate';
 
 export interface PostgresOptions {
   /** The directory of `initdb` and `postgres`. */

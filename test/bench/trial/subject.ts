@@ -6,7 +6,7 @@ import { jobSchema, type Job } from '../work.js';
 import type { Trial } from './trial.js';
 
 /** Counts handler calls. */
-export class Calls {
+class Calls {
   count = 0;
   private awaited?: { count: number; resolve: (time: number) => void };
 

@@ -25,7 +25,7 @@ export interface Footprint {
 }
 
 /** Cyclone should be `times` as good as the baseline. */
-export type Target =
+type Target =
   | { times: number; of: 'best peer' | EngineName }
   | { times: number; ofWorkload: string }
   | { atMost: number };

@@ -11,7 +11,7 @@ type Results<Routes> = {
 export type Reads = Results<Api['reads']> & { session: { readOnly: boolean } };
 export type Actions = Results<Api['actions']>;
 
-export class ApiError extends Error {
+class ApiError extends Error {
   constructor(
     message: string,
     readonly code?: string,
