@@ -6,6 +6,8 @@ export const COMMIT = /COMMIT\0/;
 /** The message with which the server ends each reply. */
 const READY = Buffer.from('Z\0\0\0\x05');
 
+type Matcher = Pick<RegExp, 'test'>;
+
 interface Link {
   client: Socket;
   server: Socket;
@@ -16,7 +18,7 @@ interface Link {
 }
 
 interface Trap {
-  request: RegExp;
+  request: Matcher;
   spring(link: Link): void;
 }
 
@@ -79,7 +81,7 @@ export class DatabaseProxy {
   }
 
   /** Lets the server carry out the next matching request, and loses its reply. Resolves to whether one came. */
-  dropReply(request: RegExp, { silently, signal }: DropOptions = {}): Promise<boolean> {
+  dropReply(request: Matcher, { silently, signal }: DropOptions = {}): Promise<boolean> {
     return new Promise((resolve) => {
       const trap: Trap = {
         request,

@@ -4,7 +4,7 @@ import { describe, expect, it, onTestFinished } from 'vitest';
 import { builtInMigrations, migrationScript, Migrator } from '../../../lib/deploy/migrator.js';
 import { SchemaVersionError } from '../../../src/index.js';
 import { bootApp, handler, type TestApp } from '../../support/app.js';
-import { describeOnServer, testDatabase } from '../../support/database.js';
+import { describeOnServer, isPooled, testDatabase } from '../../support/database.js';
 import { until } from '../../support/until.js';
 import { fixtureMigration } from './builds.js';
 
@@ -69,7 +69,8 @@ describe('a migration that needs a drain', () => {
 });
 
 describeOnServer('a migration that needs a drain, beside other connections', () => {
-  it.each(['all', 'none'] as const)(
+  // A pooler refuses the startup option that gives TypeORM the schema.
+  it.runIf(!isPooled).each(['all', 'none'] as const)(
     "is refused in the app's TypeORM migrations, with transaction: %s",
     async (transaction) => {
       const { db, cyclone } = await bootApp({ providers });

@@ -5,7 +5,7 @@ import { describeOnServer, testDatabase } from '../../support/database.js';
 import { COMMIT } from '../../support/proxy.js';
 import { until } from '../../support/until.js';
 import { countOf, echo, flow, heldStep, notingStep } from '../core/helpers.js';
-import { bootBehindProxy, committing, ledgerStep } from './support.js';
+import { bootBehindProxy, commitAfter, committing, ledgerStep } from './support.js';
 
 const Noted = defineStep<string, string>('noted');
 
@@ -93,7 +93,7 @@ describeOnServer('when a write lands and its reply is lost', () => {
     const { db } = await bootApp({ providers: [echo] });
     const { cyclone, proxy } = await bootBehindProxy({ db });
     const run = await cyclone.submit(waiting, null);
-    void proxy.dropReply(COMMIT);
+    void proxy.dropReply(commitAfter(/first/));
     await expect(run.signal('go', 1, { id: 'first' })).rejects.toMatchObject({ outcome: 'unknown' });
     expect(await run.signal('go', 1, { id: 'first' })).toMatchObject({ outcome: 'duplicate' });
     await run.signal('go', 2);

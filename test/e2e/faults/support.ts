@@ -8,8 +8,14 @@ import { COMMIT, DatabaseProxy } from '../../support/proxy.js';
 /** `describe` for suites that start and stop servers of their own. */
 export const describeWithBinaries = describe.runIf(findPostgresBinaries());
 
+/** Matches the first COMMIT after a statement. */
+export function commitAfter(statement: RegExp) {
+  let seen = false;
+  return { test: (request: string) => (seen ||= statement.test(request)) && COMMIT.test(request) };
+}
+
 /** The request that commits a lone statement. Behind a pooler, each has a transaction around it. */
-export const committing = (statement: RegExp) => (isPooled ? COMMIT : statement);
+export const committing = (statement: RegExp) => (isPooled ? commitAfter(statement) : statement);
 
 export async function ownServer(options: PostgresOptions = {}) {
   const server = await startPostgres({ ...options, settings: { fsync: 'off', ...options.settings } });

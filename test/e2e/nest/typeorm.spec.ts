@@ -107,7 +107,7 @@ describe('transactional steps', () => {
               stopped.open();
             }
           },
-          { transactional: true, timeout: 200, retry: { attempts: 1 } },
+          { transactional: true, timeout: 1500, retry: { attempts: 1 } },
         ),
       ],
     });
