@@ -1,18 +1,8 @@
 import { describe, expect, it } from 'vitest';
 import { bootApp, handler } from '../../support/app.js';
+import { countOf } from '../../support/rows.js';
 import { until } from '../../support/until.js';
-import {
-  broken,
-  countOf,
-  echo,
-  flow,
-  heldStep,
-  nodeStates,
-  notingStep,
-  ONCE,
-  runAllDue,
-  stepsOf,
-} from './helpers.js';
+import { broken, echo, flow, heldStep, nodeStates, notingStep, ONCE, runAllDue, stepsOf } from './helpers.js';
 
 describe('pause', () => {
   it('lets running steps finish, starts nothing new even in children, and keeps signals', async () => {

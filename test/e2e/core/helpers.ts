@@ -1,8 +1,8 @@
-import pg from 'pg';
-import { onTestFinished } from 'vitest';
+import type pg from 'pg';
 import { defineWorkflow, type WorkflowBuilder, type WorkflowOptions } from '../../../src/index.js';
 import { handler, type TestApp } from '../../support/app.js';
 import type { TestDatabase } from '../../support/database.js';
+import { countOf } from '../../support/rows.js';
 import { gate, until } from '../../support/until.js';
 
 export const ONCE = { retry: { attempts: 1 } };
@@ -51,19 +51,6 @@ export function stepsOf(db: TestDatabase, runId: string) {
 export async function nodeStates(db: TestDatabase, runId: string) {
   const nodes = (await stepsOf(db, runId)).filter(({ role, item }) => role === 'node' && item === null);
   return Object.fromEntries(nodes.map((node) => [node.node_id, node.state]));
-}
-
-export async function countOf(db: TestDatabase, rows: string): Promise<number> {
-  return (await db.query(`SELECT count(*)::int FROM ${rows}`))[0].count;
-}
-
-/** A connection with a transaction open, for holding locks. */
-export async function begin(db: TestDatabase) {
-  const client = new pg.Client(db.poolConfig);
-  await client.connect();
-  onTestFinished(() => client.end());
-  await client.query(`BEGIN; SET LOCAL search_path = ${db.schema}`);
-  return client;
 }
 
 /** Waits until this many statements are queued behind the holder's locks, directly or behind one another. */

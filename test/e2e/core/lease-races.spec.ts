@@ -1,8 +1,9 @@
 import { expect, it } from 'vitest';
 import { bootApp, handler, type TestApp } from '../../support/app.js';
 import { describeOnServer } from '../../support/database.js';
+import { begin, countOf } from '../../support/rows.js';
 import { until } from '../../support/until.js';
-import { begin, countOf, echo, flow, heldStep, runAllDue, stepsOf, untilBlocked } from './helpers.js';
+import { echo, flow, heldStep, runAllDue, stepsOf, untilBlocked } from './helpers.js';
 
 /** Its next heartbeat is far off, so the worker goes on believing in a lease that a test has ended. */
 const TRUSTING = { lease: '10m', concurrency: 1 };

@@ -3,11 +3,12 @@ import { SignalRefusedError, type RunHandle } from '../../../src/index.js';
 import { decode, NOTHING } from '../../../lib/values/payload.js';
 import { bootApp, handler, type TestApp } from '../../support/app.js';
 import { describeOnServer, testDatabase } from '../../support/database.js';
+import { countOf } from '../../support/rows.js';
 import { until } from '../../support/until.js';
 import { BEHAVIOURS, randomWorkflow } from '../../unit/model/graphs.js';
 import { Random } from '../../unit/model/random.js';
 import { endingOf, ROOT, World } from '../../unit/model/world.js';
-import { countOf, ONCE } from './helpers.js';
+import { ONCE } from './helpers.js';
 
 const SEEDS = Number(process.env.CYCLONE_MODEL_SEEDS ?? 1000) / 10;
 

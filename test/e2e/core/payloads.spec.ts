@@ -1,8 +1,9 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { bootApp, handler } from '../../support/app.js';
+import { countOf } from '../../support/rows.js';
 import { storable } from '../../unit/values/storable.js';
-import { countOf, echo, flow, stepsOf } from './helpers.js';
+import { echo, flow, stepsOf } from './helpers.js';
 
 const values = fc.sample(storable, { seed: 11, numRuns: 300 });
 

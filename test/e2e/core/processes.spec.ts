@@ -3,8 +3,9 @@ import { defineStep, type WorkerOptions } from '../../../src/index.js';
 import { bootApp } from '../../support/app.js';
 import { describeOnServer, type TestDatabase } from '../../support/database.js';
 import { spawnFixture } from '../../support/process.js';
+import { countOf } from '../../support/rows.js';
 import { until } from '../../support/until.js';
-import { countOf, echo, flow, heldStep, notingStep, stepsOf } from './helpers.js';
+import { echo, flow, heldStep, notingStep, stepsOf } from './helpers.js';
 
 const Quick = defineStep<unknown, unknown>('quick');
 const Held = defineStep<unknown, unknown>('held');

@@ -5,7 +5,8 @@ import { embedded } from '../../../src/embedded/index.js';
 import { defineStep, type CallOptions } from '../../../src/index.js';
 import { bootApp } from '../../support/app.js';
 import { describeOnServer, type TestDatabase } from '../../support/database.js';
-import { begin, countOf, echo, flow, runAllDue } from './helpers.js';
+import { begin, countOf } from '../../support/rows.js';
+import { echo, flow, runAllDue } from './helpers.js';
 
 const Echo = defineStep<unknown, unknown>('echo');
 const Relay = flow('relay', (w) => w.step('b', Echo, w.step('a', Echo, w.input)));

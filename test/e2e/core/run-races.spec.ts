@@ -2,18 +2,9 @@ import { expect, it } from 'vitest';
 import { defineStep, fromAll } from '../../../src/index.js';
 import { bootApp } from '../../support/app.js';
 import { describeOnServer, testDatabase, type TestDatabase } from '../../support/database.js';
+import { begin, countOf } from '../../support/rows.js';
 import { until } from '../../support/until.js';
-import {
-  begin,
-  countOf,
-  echo,
-  flow,
-  heldStep,
-  nodeStates,
-  notingStep,
-  runAllDue,
-  untilBlocked,
-} from './helpers.js';
+import { echo, flow, heldStep, nodeStates, notingStep, runAllDue, untilBlocked } from './helpers.js';
 
 const HOUR = 3_600_000;
 const TWENTY = Array.from({ length: 20 }, (_, n) => n);

@@ -5,8 +5,9 @@ import type { CycloneMigration } from '../../../migrations/migration.js';
 import { defineStep } from '../../../src/index.js';
 import { bootApp } from '../../support/app.js';
 import { describeOnServer, grantSchema, testDatabase, type TestDatabase } from '../../support/database.js';
+import { begin, countOf } from '../../support/rows.js';
 import { until } from '../../support/until.js';
-import { begin, countOf, echo, flow, notingStep, runAllDue, untilBlocked } from './helpers.js';
+import { echo, flow, notingStep, runAllDue, untilBlocked } from './helpers.js';
 
 const migrations = cycloneMigrations.map((Migration) => new Migration());
 

@@ -1,8 +1,9 @@
 import { describe, expect, it } from 'vitest';
 import { bootApp, handler } from '../../support/app.js';
 import { describeOnServer } from '../../support/database.js';
+import { countOf } from '../../support/rows.js';
 import { gate, until } from '../../support/until.js';
-import { countOf, echo, heldStep, stepsOf } from './helpers.js';
+import { echo, heldStep, stepsOf } from './helpers.js';
 
 describe('a graceful stop', () => {
   it('lets a running handler finish and enqueue, and starts nothing more', async () => {

@@ -4,8 +4,9 @@ import { describe, expect, it } from 'vitest';
 import { z } from 'zod';
 import { defineStep, NonRetryableError, RetryAfterError, Step, stepOf } from '../../../src/index.js';
 import { bootApp, handler } from '../../support/app.js';
+import { countOf } from '../../support/rows.js';
 import { until } from '../../support/until.js';
-import { countOf, echo, flow, heldStep, notingStep, ONCE, runAllDue, skip, stepsOf } from './helpers.js';
+import { echo, flow, heldStep, notingStep, ONCE, runAllDue, skip, stepsOf } from './helpers.js';
 
 const MINUTE = 60_000;
 const DAY = 86_400_000;

@@ -2,11 +2,10 @@ import { describe, expect, it } from 'vitest';
 import { z } from 'zod';
 import { fromAll, join, oneOf } from '../../../src/index.js';
 import { bootApp, handler } from '../../support/app.js';
+import { begin, countOf } from '../../support/rows.js';
 import { until } from '../../support/until.js';
 import {
-  begin,
   broken,
-  countOf,
   echo,
   flow,
   heldStep,

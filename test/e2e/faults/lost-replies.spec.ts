@@ -3,8 +3,9 @@ import { defineStep } from '../../../src/index.js';
 import { bootApp } from '../../support/app.js';
 import { describeOnServer, testDatabase } from '../../support/database.js';
 import { COMMIT } from '../../support/proxy.js';
+import { countOf } from '../../support/rows.js';
 import { until } from '../../support/until.js';
-import { countOf, echo, flow, heldStep, notingStep } from '../core/helpers.js';
+import { echo, flow, heldStep, notingStep } from '../core/helpers.js';
 import { bootBehindProxy, commitAfter, committing, ledgerStep } from './support.js';
 
 const Noted = defineStep<string, string>('noted');

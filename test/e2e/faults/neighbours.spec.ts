@@ -2,8 +2,9 @@ import { DataSource } from 'typeorm';
 import { expect, it, onTestFinished } from 'vitest';
 import { bootApp, handler } from '../../support/app.js';
 import { describeOnServer, testDatabase } from '../../support/database.js';
+import { countOf } from '../../support/rows.js';
 import { gate, until } from '../../support/until.js';
-import { countOf, echo, flow } from '../core/helpers.js';
+import { echo, flow } from '../core/helpers.js';
 import { HOSTILE_SETTINGS, spoilDriver } from '../../environments/hostile-host.js';
 import { describeWithBinaries, ownServer } from './support.js';
 

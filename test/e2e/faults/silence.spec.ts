@@ -4,8 +4,9 @@ import { raw } from '../../../lib/store/sql.js';
 import { bootApp } from '../../support/app.js';
 import { describeOnServer, describeUnpooled, testDatabase } from '../../support/database.js';
 import { spawnFixture } from '../../support/process.js';
+import { countOf } from '../../support/rows.js';
 import { until } from '../../support/until.js';
-import { countOf, echo } from '../core/helpers.js';
+import { echo } from '../core/helpers.js';
 import { bootBehindProxy, committing, ledgerStep, proxyTo } from './support.js';
 
 describeOnServer('when connections go silent without closing', () => {

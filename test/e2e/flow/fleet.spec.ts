@@ -2,7 +2,9 @@ import { expect, it } from 'vitest';
 import { bootApp } from '../../support/app.js';
 import { describeOnServer } from '../../support/database.js';
 import { spawnFixture } from '../../support/process.js';
-import { allFinished, countOf, range, untilCount } from './support.js';
+import { countOf } from '../../support/rows.js';
+import { allFinished, range } from '../../support/runs.js';
+import { untilCount } from './support.js';
 
 const WORKER = new URL('fleet-worker.fixture.ts', import.meta.url);
 

@@ -11,7 +11,9 @@ import {
 } from '../../../src/index.js';
 import { bootApp, handler, type AppOptions } from '../../support/app.js';
 import { describeOnServer } from '../../support/database.js';
-import { countOf, openTransaction, range, untilBlocking } from './support.js';
+import { begin, countOf } from '../../support/rows.js';
+import { range } from '../../support/runs.js';
+import { untilBlocking } from './support.js';
 
 const Echo = defineStep<string, string>('echo');
 const Relay = defineWorkflow<string, string>('relay', (w) => w.step('echo', Echo, w.input));
@@ -161,7 +163,7 @@ describeOnServer('keys under races', () => {
     ['ROLLBACK', false],
   ])('makes only calls with its key wait for an open transaction, until its %s', async (end, duplicate) => {
     const { cyclone, db } = await boot();
-    const tx = await openTransaction(db);
+    const tx = await begin(db);
     const held = range(8).map(String);
     await cyclone.enqueueMany(Echo, held, { uniqueKey: (input) => input, tx });
     const blocked = held.map((key) => cyclone.enqueue(Echo, 'blocked', { uniqueKey: key }));
@@ -175,7 +177,7 @@ describeOnServer('keys under races', () => {
 
   it('makes one run for calls that race inside one transaction', async () => {
     const { cyclone, db } = await boot();
-    const tx = await openTransaction(db);
+    const tx = await begin(db);
     const runs = await Promise.all(range(3).map(() => cyclone.enqueue(Echo, 'a', { uniqueKey: 'k', tx })));
     expect(runs.map(({ duplicate }) => duplicate)).toEqual([false, true, true]);
   });
@@ -183,7 +185,7 @@ describeOnServer('keys under races', () => {
   it('gives a new run when the holder finishes during the call', async () => {
     const { cyclone, db } = await boot();
     const holder = await cyclone.enqueue(Echo, 'a', { uniqueKey: 'k' });
-    const [blocker, tx] = [await openTransaction(db), await openTransaction(db)];
+    const [blocker, tx] = [await begin(db), await begin(db)];
     await blocker.query('SELECT FROM cyclone_keys FOR UPDATE');
     const call = cyclone.enqueue(Echo, 'b', { uniqueKey: 'k', tx });
     await untilBlocking(db, blocker);
@@ -197,7 +199,7 @@ describeOnServer('keys under races', () => {
     await cyclone.start();
     const failed = await cyclone.enqueue(Echo, 'fail', { uniqueKey: 'k' });
     await failed.finished();
-    const tx = await openTransaction(db);
+    const tx = await begin(db);
     await cyclone.enqueue(Echo, 'b', { uniqueKey: 'k', delay: '1h', tx });
     const retry = failed.retry().catch((error: unknown) => error);
     await untilBlocking(db, tx);
@@ -208,10 +210,10 @@ describeOnServer('keys under races', () => {
   it('does not deadlock transactions that give keys in opposite orders', async () => {
     const { cyclone, db } = await boot();
     const keys = range(20).map(String);
-    const blocker = await openTransaction(db);
+    const blocker = await begin(db);
     await cyclone.enqueue(Echo, '10', { uniqueKey: '10', tx: blocker });
     const calls = [keys, keys.toReversed()].map(async (inputs) => {
-      const tx = await openTransaction(db);
+      const tx = await begin(db);
       await cyclone.enqueueMany(Echo, inputs, { uniqueKey: (input) => input, tx });
       await tx.query('COMMIT');
     });

@@ -1,8 +1,10 @@
 import { describe, expect, it } from 'vitest';
 import { defineStep, defineWorkflow, type StepOptions } from '../../../src/index.js';
 import { bootApp, handler, type AppOptions } from '../../support/app.js';
+import { countOf } from '../../support/rows.js';
+import { allFinished, range } from '../../support/runs.js';
 import { gate, until } from '../../support/until.js';
-import { allFinished, countOf, examined, range, untilCount } from './support.js';
+import { examined, untilCount } from './support.js';
 
 const HOUR = 3_600_000;
 const PARKED = `cyclone_steps WHERE state = 'pending' AND queue IS NOT NULL`;

@@ -2,8 +2,9 @@ import { describe, expect, it } from 'vitest';
 import { InvalidArgumentError } from '../../../src/index.js';
 import { bootApp, handler } from '../../support/app.js';
 import { describeOnServer } from '../../support/database.js';
+import { countOf } from '../../support/rows.js';
+import { allFinished, range } from '../../support/runs.js';
 import { gate, until } from '../../support/until.js';
-import { allFinished, countOf, range } from './support.js';
 
 describe('queues', () => {
   it('starts nothing in a paused queue, lets its running step finish, and goes on at a resume', async () => {

@@ -4,8 +4,10 @@ import { describe, expect, it } from 'vitest';
 import { defineStep, defineWorkflow, NonRetryableError, type CallOptions } from '../../../src/index.js';
 import { bootApp, handler, type AppOptions } from '../../support/app.js';
 import { describeOnServer } from '../../support/database.js';
+import { begin, countOf } from '../../support/rows.js';
+import { allFinished, range } from '../../support/runs.js';
 import { gate, until } from '../../support/until.js';
-import { allFinished, countOf, examined, openTransaction, range, untilCount } from './support.js';
+import { examined, untilCount } from './support.js';
 
 const Note = defineStep<string, void>('note');
 const Noted = defineWorkflow<string, void>('noted', (w) => w.step('note', Note, w.input));
@@ -137,7 +139,7 @@ describeOnServer('sequences under races', () => {
     const held = gate();
     const { db, make } = await boot(() => held.opened);
     const head = await make('job', 'a');
-    const tx = await openTransaction(db);
+    const tx = await begin(db);
     const late = await make('job', 'b', { sequenceKey, tx });
     held.open();
     await head.finished();
@@ -149,7 +151,7 @@ describeOnServer('sequences under races', () => {
   it('holds back an earlier position that commits while a later one runs', async () => {
     const held = gate();
     const { db, order, make } = await boot(() => held.opened);
-    const tx = await openTransaction(db);
+    const tx = await begin(db);
     const early = await make('job', 'early', { sequenceKey, tx });
     await make('job', 'late');
     await until(() => order.length === 1);

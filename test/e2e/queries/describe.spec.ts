@@ -2,8 +2,9 @@ import { randomUUID } from 'node:crypto';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { defineWorkflow, RunNotFoundError, type RunHandle } from '../../../src/index.js';
 import { bootApp, handler } from '../../support/app.js';
+import { range } from '../../support/runs.js';
 import { gate, until } from '../../support/until.js';
-import { Check, Echo, handlers, Items, Leaf, Orphan, range, Tree, Waits, workflows } from './fixtures.js';
+import { Check, Echo, handlers, Items, Leaf, Orphan, Tree, Waits, workflows } from './fixtures.js';
 
 const boot = (...more: any[]) => bootApp({ providers: handlers(), workflows: [...workflows, ...more] });
 const nodesOf = async (run: RunHandle) =>

@@ -1,8 +1,7 @@
-import pg from 'pg';
-import { onTestFinished } from 'vitest';
-import { defineStep, defineWorkflow, NonRetryableError, type RunHandle } from '../../../src/index.js';
+import { defineStep, defineWorkflow, NonRetryableError } from '../../../src/index.js';
 import { handler } from '../../support/app.js';
 import type { TestDatabase } from '../../support/database.js';
+import { begin } from '../../support/rows.js';
 import { until } from '../../support/until.js';
 
 export const Echo = defineStep<any, any>('echo');
@@ -27,16 +26,10 @@ export function handlers(world = { mended: false }) {
   ];
 }
 
-export const range = (length: number) => Array.from({ length }, (_, index) => index);
-
-export const ended = (runs: RunHandle[]) => Promise.all(runs.map((run) => run.finished()));
-
 /** An open transaction that has run `statement`, and so holds its locks. */
 export async function holding(db: TestDatabase, statement: string) {
-  const client = new pg.Client(db.poolConfig);
-  await client.connect();
-  onTestFinished(() => client.end());
-  await client.query(`BEGIN; SET LOCAL search_path = ${db.schema}; ${statement}`);
+  const client = await begin(db);
+  await client.query(statement);
   return { client, commit: () => client.query('COMMIT') };
 }
 

@@ -3,17 +3,16 @@ import { PURGE_ROWS } from '../../../lib/store/purge-runs.js';
 import { defineWorkflow, RunNotFoundError } from '../../../src/index.js';
 import { bootApp } from '../../support/app.js';
 import { describeOnServer, type TestDatabase } from '../../support/database.js';
+import { allFinished, range } from '../../support/runs.js';
 import { until } from '../../support/until.js';
 import {
   blocked,
   Check,
-  ended,
   handlers,
   holding,
   Items,
   Leaf,
   Orphan,
-  range,
   Tree,
   Waits,
   workflows,
@@ -42,7 +41,7 @@ describe('the retention scanner', () => {
     });
     const failed = await cyclone.submit(Tree, [1, -1]);
     const [open, late] = [await cyclone.submit(Open), await cyclone.submit(Waits)];
-    await ended([failed, await cyclone.submit(Tree, [1, 2]), await cyclone.enqueue(Check, 1)]);
+    await allFinished([failed, await cyclone.submit(Tree, [1, 2]), await cyclone.enqueue(Check, 1)]);
     await until(() => cyclone.runs.count({ parentId: open.id, state: 'completed' }));
     await engine.advanceClock(13 * DAY);
     await late.signal('approved');
@@ -65,7 +64,7 @@ describe('the retention scanner', () => {
       workflows,
       retention: { completed: '1s' },
     });
-    await ended([
+    await allFinished([
       ...(await cyclone.enqueueMany(Check, range(PURGE_ROWS + 1))),
       await cyclone.submit(Tree, [1]),
     ]);
@@ -95,7 +94,7 @@ describe('purgeTerminalRuns', () => {
     const { cyclone, db } = await boot();
     const cancelled = await cyclone.submit(Waits);
     await cancelled.cancel();
-    await ended([
+    await allFinished([
       ...(await cyclone.submitMany(Tree, [[1], [2, -1]])),
       ...(await cyclone.enqueueMany(Check, [1, -1])),
     ]);
@@ -174,7 +173,7 @@ describeOnServer('a purge that races', () => {
     const { cyclone, db } = await boot();
     const other = await bootApp({ db });
     const trees = await cyclone.submitMany(Tree, range(30).map(range));
-    await ended(trees);
+    await allFinished(trees);
     const child = await holding(
       db,
       `SELECT FROM cyclone_workflow_runs WHERE parent_run_id = '${trees[1]!.id}' FOR UPDATE`,

@@ -3,19 +3,8 @@ import { describe, expect, it } from 'vitest';
 import { defineStep, defineWorkflow, type BulkResult, type ListFilter } from '../../../src/index.js';
 import { bootApp } from '../../support/app.js';
 import { describeOnServer } from '../../support/database.js';
-import {
-  blocked,
-  Check,
-  ended,
-  handlers,
-  holding,
-  Leaf,
-  Orphan,
-  range,
-  Tree,
-  Waits,
-  workflows,
-} from './fixtures.js';
+import { allFinished, range } from '../../support/runs.js';
+import { blocked, Check, handlers, holding, Leaf, Orphan, Tree, Waits, workflows } from './fixtures.js';
 
 const boot = (world?: { mended: boolean }) => bootApp({ providers: handlers(world), workflows });
 
@@ -25,7 +14,7 @@ describe('runs.list and runs.count', () => {
     const done = await cyclone.enqueue(Check, 1);
     const failed = await cyclone.enqueue(Check, -1);
     const tree = await cyclone.submit(Tree, [1]);
-    await ended([done, failed, tree]);
+    await allFinished([done, failed, tree]);
     const leaf = cyclone.run((await tree.steps())[0]!.childRunId!);
     await engine.advanceClock(60_000);
     const versioned = await cyclone.enqueue(defineStep('check', { version: 2 }), 1);
@@ -128,16 +117,19 @@ describe('bulk actions', () => {
       await cyclone.submit(Tree, [-1]),
       await cyclone.enqueue(Check, 1),
     ];
-    await ended(runs);
+    await allFinished(runs);
     world.mended = true;
     const { outcomes } = await cyclone.runs.retry({ ids: [...runs.map(({ id }) => id), randomUUID()] });
     expect(outcomes).toEqual({ retried: 2, 'not-failed': 1, 'not-found': 1 });
-    expect(await ended(runs)).toEqual(['completed', 'completed', 'completed']);
+    expect(await allFinished(runs)).toEqual(['completed', 'completed', 'completed']);
   });
 
   it('retries the others when the key of one is taken', async () => {
     const { cyclone } = await boot();
-    await ended([await cyclone.enqueue(Check, -1, { uniqueKey: 'a' }), await cyclone.enqueue(Check, -2)]);
+    await allFinished([
+      await cyclone.enqueue(Check, -1, { uniqueKey: 'a' }),
+      await cyclone.enqueue(Check, -2),
+    ]);
     await cyclone.enqueue(Check, 1, { uniqueKey: 'a', delay: '1h' });
     expect((await cyclone.runs.retry({ name: 'check' })).outcomes).toEqual({ retried: 1, 'key-conflict': 1 });
   });

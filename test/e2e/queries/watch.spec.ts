@@ -4,8 +4,9 @@ import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { RunWatchers } from '../../../lib/client/run-watchers.js';
 import { ClientClosedError, RunNotFoundError } from '../../../src/index.js';
 import { bootApp, handler } from '../../support/app.js';
+import { range } from '../../support/runs.js';
 import { gate, until } from '../../support/until.js';
-import { Echo, handlers, range, Waits, workflows } from './fixtures.js';
+import { Echo, handlers, Waits, workflows } from './fixtures.js';
 
 const boot = () => bootApp({ providers: handlers(), workflows });
 
