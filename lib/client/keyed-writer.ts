@@ -5,11 +5,14 @@ import { Batcher, isOutage } from '../runtime/batcher.js';
 import { retryDelay, sleep } from '../runtime/loop.js';
 import type { News } from '../runtime/news.js';
 import type { Runtime } from '../runtime/runtime.js';
+import type { Submission } from '../runtime/submission.js';
+import { commit, featuresOf } from '../store/commit.js';
 import { isLockTimeout } from '../store/failures.js';
 import { currentTransaction, endedTransactions } from '../store/notifications.js';
 import { readStatus } from '../store/read-status.js';
+import { requireOfWorkers } from '../store/retirement.js';
 import type { Session } from '../store/session.js';
-import { DatabaseUnavailableError, KeyConflictError } from '../values/errors.js';
+import { DatabaseUnavailableError, KeyConflictError, KindRetiredError } from '../values/errors.js';
 import { callOf, PATIENCE, unsent, type Call, type Writer } from './writer.js';
 
 export interface KeyedCall extends Call {
@@ -59,7 +62,8 @@ export class KeyedWriter {
     const written = await writeKeyed(
       session,
       calls.flatMap(({ runs }) => runs),
-      async (created) => {
+      async (created, merged) => {
+        if (merged.length > 0) await vetReplacements(session, merged, kinds);
         transactionId =
           created.length === 0
             ? await currentTransaction(session)
@@ -166,6 +170,18 @@ export class KeyedWriter {
     if ((await endedTransactions(calls, [transactionId])).length === 0) throw doubt;
     return (await readStatus(calls, [created[0]!.runId])).length > 0;
   }
+}
+
+/** What replaces a debounced run is new work too, though it inserts no row. */
+async function vetReplacements(
+  session: Session,
+  merged: readonly Submission[],
+  kinds: readonly string[],
+): Promise<void> {
+  const { retired } = await commit(session, { kinds, identify: true });
+  if (retired.length > 0) throw new KindRetiredError(retired);
+  const features = featuresOf(merged);
+  if (features.length > 0) await requireOfWorkers(session, features);
 }
 
 function idsOf({ runs }: KeyedCall): string[] {

@@ -27,11 +27,11 @@ export interface KeyedWrite {
   readonly merged: readonly Submission[];
 }
 
-/** Settles the runs' keys inside a transaction, and has `write` insert the runs that are new. */
+/** Settles the runs' keys inside a transaction, and has `write` insert the new runs and vet the merged ones. */
 export async function writeKeyed(
   session: Session,
   runs: readonly KeyedRun[],
-  write: (created: readonly Submission[]) => Promise<unknown>,
+  write: (created: readonly Submission[], merged: readonly Submission[]) => Promise<unknown>,
 ): Promise<KeyedWrite> {
   const wanted = new Map<string, HeldKey>();
   const latest = new Map<string, KeyedRun>();
@@ -48,6 +48,7 @@ export async function writeKeyed(
     holders.has(id) ? { ...run, id: holders.get(id)! } : [],
   );
 
+  const merged = replacements.map(({ submission }) => submission);
   const created: Submission[] = [];
   const results = runs.map((run): KeyedResult => {
     const ids = run.keys.map(idOfKey);
@@ -72,7 +73,7 @@ export async function writeKeyed(
       ),
     );
   try {
-    await write(created);
+    await write(created, merged);
   } catch (error) {
     // These errors do not abort the app's transaction, which may yet commit.
     if (error instanceof KindRetiredError || error instanceof FeatureUnsupportedError)
@@ -86,7 +87,7 @@ export async function writeKeyed(
   });
   await inBatches(passed, (batch) => passKeys(session, batch));
   await replace(session, replacements);
-  return { results, created, merged: replacements.map(({ submission }) => submission) };
+  return { results, created, merged };
 }
 
 /** The run of each key that is still held. A debounce key is held only until its run starts. */

@@ -115,7 +115,7 @@ export async function commit(session: Session, request: Commit): Promise<Committ
   };
 }
 
-function featuresOf(created: readonly Changes[]): string[] {
+export function featuresOf(created: readonly Changes[]): string[] {
   const features = new Set<string>();
   for (const { runs } of created) {
     if (runs) for (const { graph } of runs) for (const feature of graph.features) features.add(feature);
