@@ -44,8 +44,11 @@ const CALL_OPTIONS = [
   'sequenceKey',
 ];
 
-export function readPlacement(options: CallOptions<never>, now: number): Placement {
+export function checkCallOptions(options: CallOptions<never>): void {
   checkOptions(options, CALL_OPTIONS, 'options');
+}
+
+export function readPlacement(options: CallOptions<never>, now: number): Placement {
   const { debounce, runAt, deadline, queue, priority } = options;
   const delay = debounce ? readPeriod(debounce.wait, 'debounce.wait') : options.delay;
   if (delay !== undefined && runAt !== undefined)

@@ -11,7 +11,7 @@ import { jobSubmission, workflowSubmission, type Placement, type Submission } fr
 import { InvalidArgumentError } from '../values/errors.js';
 import { decode, encode, type Json } from '../values/payload.js';
 import { parseWith } from '../values/schema.js';
-import { readPlacement, type CallOptions } from './call-options.js';
+import { checkCallOptions, readPlacement, type CallOptions } from './call-options.js';
 import { readKeys, type InputKeys } from './key-options.js';
 import { RunHandle } from './run-handle.js';
 import type { ClientServices } from './services.js';
@@ -29,6 +29,7 @@ export async function produce<Result>(
 ): Promise<RunHandle<Result>[]> {
   const { runtime, lifecycle, targets, writer, flow } = services;
   if (!Array.isArray(inputs)) throw new InvalidArgumentError('A bulk call takes an array of inputs.');
+  checkCallOptions(options);
   // Before any wait, so that what is stored is what the caller had at the call.
   const transaction = services.transactionOf(options);
   const context = captureContext(runtime.options.propagators ?? [], options);

@@ -1,5 +1,6 @@
 import type { StepContext } from '../graph/step-context.js';
 import type { StepDeclaration, StepSettings } from '../graph/step.js';
+import { parseWith } from '../values/schema.js';
 
 export interface Handler {
   readonly declaration: StepDeclaration;
@@ -16,4 +17,13 @@ export interface ServedKind {
   readonly handler: Handler;
   readonly settings: StepSettings;
   readonly upgrade?: (old: unknown) => unknown;
+}
+
+/** A stored input as its handler takes it: upgraded from an old kind's shape, then parsed. */
+export async function inputForHandler(
+  { kind, upgrade, settings }: ServedKind,
+  stored: unknown,
+): Promise<unknown> {
+  const input = upgrade ? await upgrade(stored) : stored;
+  return settings.input ? parseWith(settings.input, input, `The stored input of "${kind}"`) : input;
 }

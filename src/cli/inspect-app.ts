@@ -8,8 +8,8 @@ import { messageOf } from '../../lib/values/text.js';
 import type { CycloneOptions } from '../module/cyclone-options.js';
 import { setInspecting } from '../module/inspection.js';
 import { providersOf, setHookDistance } from '../module/providers.js';
-import type { EngineOverride, Runtime } from '../module/runtime.js';
-import { ENGINE_OVERRIDE, RUNTIME } from '../module/tokens.js';
+import type { EngineOverride, EngineHost } from '../module/engine-host.js';
+import { ENGINE_OVERRIDE, ENGINE_HOST } from '../module/tokens.js';
 
 const FAR_ENOUGH = new Error('Every provider is constructed');
 
@@ -54,17 +54,17 @@ export async function inspectApp<T>(
   await NestFactory.createApplicationContext(inspection, options).catch((error: unknown) => {
     if (error !== FAR_ENOUGH) throw error;
   });
-  const found = [...providersOf(modules)].find(({ provider }) => provider.token === RUNTIME);
+  const found = [...providersOf(modules)].find(({ provider }) => provider.token === ENGINE_HOST);
   if (!found)
     throw new ConfigurationError(
       `The module in ${file} does not import CycloneModule.forRoot. Give the root module.`,
     );
-  const runtime = found.provider.instance as Runtime;
+  const host = found.provider.instance as EngineHost;
   try {
-    await runtime.register();
-    return await use(runtime.engine);
+    await host.register();
+    return await use(host.engine);
   } finally {
-    await runtime.close();
+    await host.close();
   }
 }
 

@@ -17,8 +17,8 @@ import type { CycloneAsyncOptions, CycloneOptions, CycloneOptionsFactory } from 
 import type { FeatureWorkflow } from './explorer.js';
 import { CycloneLifecycleModule } from './lifecycle.module.js';
 import { setHookDistance } from './providers.js';
-import { Runtime } from './runtime.js';
-import { ENGINE, ENGINE_OVERRIDE, FEATURE_WORKFLOWS, MODULE_OPTIONS, RUNTIME } from './tokens.js';
+import { EngineHost } from './engine-host.js';
+import { ENGINE, ENGINE_OVERRIDE, FEATURE_WORKFLOWS, MODULE_OPTIONS, ENGINE_HOST } from './tokens.js';
 
 // Named by key, since a minifier renames classes.
 const INJECTABLE_CLASSES = Object.entries<Type>({ CycloneClient, CycloneEvents });
@@ -26,11 +26,11 @@ for (const [name, token] of INJECTABLE_CLASSES) announceClass(name, token);
 
 const ENGINE_PROVIDERS: FactoryProvider[] = [
   {
-    provide: RUNTIME,
+    provide: ENGINE_HOST,
     inject: [MODULE_OPTIONS, ModulesContainer, { token: ENGINE_OVERRIDE, optional: true }],
-    useFactory: (...args: Parameters<typeof Runtime.open>) => Runtime.open(...args),
+    useFactory: (...args: Parameters<typeof EngineHost.open>) => EngineHost.open(...args),
   },
-  { provide: ENGINE, inject: [RUNTIME], useFactory: (runtime: Runtime) => runtime.engine },
+  { provide: ENGINE, inject: [ENGINE_HOST], useFactory: (host: EngineHost) => host.engine },
   { provide: CycloneClient, inject: [ENGINE], useFactory: (engine: Engine) => engine.client },
   {
     provide: CycloneEvents,
@@ -80,7 +80,7 @@ export class CycloneModule implements OnModuleInit, OnApplicationShutdown {
 
   /** @internal */
   constructor(
-    @Inject(RUNTIME) private readonly runtime: Runtime,
+    @Inject(ENGINE_HOST) private readonly host: EngineHost,
     @Inject(ModulesContainer) modules: ModulesContainer,
   ) {
     // Ahead of other global modules too: the registry fills first, and the client closes last.
@@ -88,11 +88,11 @@ export class CycloneModule implements OnModuleInit, OnApplicationShutdown {
   }
 
   onModuleInit(): Promise<void> {
-    return this.runtime.register();
+    return this.host.register();
   }
 
   onApplicationShutdown(): Promise<void> {
-    return this.runtime.close();
+    return this.host.close();
   }
 }
 

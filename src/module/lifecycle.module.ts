@@ -2,9 +2,9 @@ import { Inject, Module, type OnApplicationBootstrap, type OnModuleDestroy } fro
 import { ModulesContainer } from '@nestjs/core';
 import { isInspecting } from './inspection.js';
 import { setHookDistance } from './providers.js';
-import type { Runtime } from './runtime.js';
+import type { EngineHost } from './engine-host.js';
 import { listScanners } from './scheduler-listing.js';
-import { RUNTIME } from './tokens.js';
+import { ENGINE_HOST } from './tokens.js';
 
 /**
  * Starts the worker after every other module has booted, and drains it before any is destroyed.
@@ -13,18 +13,18 @@ import { RUNTIME } from './tokens.js';
 @Module({})
 export class CycloneLifecycleModule implements OnApplicationBootstrap, OnModuleDestroy {
   constructor(
-    @Inject(RUNTIME) private readonly runtime: Runtime,
+    @Inject(ENGINE_HOST) private readonly host: EngineHost,
     @Inject(ModulesContainer) modules: ModulesContainer,
   ) {
     setHookDistance(modules, CycloneLifecycleModule, -1);
-    runtime.engine.onScannersChanged = () => listScanners(modules, runtime.engine.scanners);
+    host.engine.onScannersChanged = () => listScanners(modules, host.engine.scanners);
   }
 
   async onApplicationBootstrap(): Promise<void> {
-    if (!isInspecting()) await this.runtime.boot();
+    if (!isInspecting()) await this.host.boot();
   }
 
   onModuleDestroy(): Promise<void> {
-    return this.runtime.engine.drain();
+    return this.host.engine.drain();
   }
 }

@@ -2,7 +2,7 @@ import { REQUEST } from '@nestjs/core';
 
 // Registered symbols, so that the ESM and CommonJS builds agree when an app loads both.
 export const ENGINE = Symbol.for('nestjs-cyclone.engine');
-export const RUNTIME = Symbol.for('nestjs-cyclone.runtime');
+export const ENGINE_HOST = Symbol.for('nestjs-cyclone.engine-host');
 export const MODULE_OPTIONS = Symbol.for('nestjs-cyclone.options');
 export const FEATURE_WORKFLOWS = Symbol.for('nestjs-cyclone.feature-workflows');
 export const ENGINE_OVERRIDE = Symbol.for('nestjs-cyclone.engine-override');

@@ -2,8 +2,8 @@ import { Module, type DynamicModule } from '@nestjs/common';
 import { ModulesContainer } from '@nestjs/core';
 import type { CycloneOptions } from '../module/cyclone-options.js';
 import { CycloneModule } from '../module/cyclone.module.js';
-import type { Runtime } from '../module/runtime.js';
-import { ENGINE_OVERRIDE, RUNTIME } from '../module/tokens.js';
+import type { EngineHost } from '../module/engine-host.js';
+import { ENGINE_OVERRIDE, ENGINE_HOST } from '../module/tokens.js';
 import { CycloneTester } from './cyclone-tester.js';
 import { TestOverride } from './test-override.js';
 
@@ -40,8 +40,8 @@ export class CycloneTestingModule {
         },
         {
           provide: CycloneTester,
-          inject: [RUNTIME, ENGINE_OVERRIDE],
-          useFactory: ({ engine, transactions }: Runtime, override: TestOverride) =>
+          inject: [ENGINE_HOST, ENGINE_OVERRIDE],
+          useFactory: ({ engine, transactions }: EngineHost, override: TestOverride) =>
             new CycloneTester(engine, transactions.transact, override),
         },
       ],

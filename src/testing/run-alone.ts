@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { Logger } from '@nestjs/common';
 import { Directive, type StepContext } from '../../lib/graph/step-context.js';
-import type { ServedKind } from '../../lib/registry/handler.js';
+import { inputForHandler, type ServedKind } from '../../lib/registry/handler.js';
 import { toMilliseconds } from '../../lib/values/duration.js';
 import { decode, encode } from '../../lib/values/payload.js';
 import { parseWith } from '../../lib/values/schema.js';
@@ -15,10 +15,8 @@ export async function runAlone(
   given: unknown,
   overrides: ContextOverrides,
 ): Promise<unknown> {
-  const { kind, handler, settings, upgrade } = served;
-  let input = decode(encode(given, 'input'));
-  if (upgrade) input = await upgrade(input);
-  if (settings.input) input = await parseWith(settings.input, input, `The input of "${kind}"`);
+  const { kind, handler, settings } = served;
+  const input = await inputForHandler(served, decode(encode(given, 'input')));
 
   const attempt = async (manager?: StepContext['manager']): Promise<unknown> => {
     const result = await handler.invoke(input, { ...defaultContext(kind), manager: manager!, ...overrides });

@@ -6,7 +6,7 @@ import type { Handler } from '../../lib/registry/handler.js';
 import { dropSchemaStatement } from '../../lib/store/test-kit.js';
 import { findAppDataSource } from '../database/app-data-source.js';
 import type { CycloneOptions } from '../module/cyclone-options.js';
-import type { EngineOverride } from '../module/runtime.js';
+import type { EngineOverride } from '../module/engine-host.js';
 import { Driver } from './driver.js';
 import { Interceptions } from './interceptions.js';
 import { sharedDatabase } from './shared-database.js';

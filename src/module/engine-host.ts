@@ -22,7 +22,7 @@ export interface EngineOverride {
 }
 
 /** One app's engine, and what must open and close with it. */
-export class Runtime {
+export class EngineHost {
   private closing: Promise<void> | undefined;
   private stopMetrics: (() => void) | undefined;
 
@@ -39,7 +39,7 @@ export class Runtime {
     given: CycloneOptions,
     modules: ModulesContainer,
     override?: EngineOverride,
-  ): Promise<Runtime> {
+  ): Promise<EngineHost> {
     refuseSecondRoot(modules);
     const { context, propagators = [], ...options } = (await override?.configure(given)) ?? given;
     const resolved = await resolveDatabase(options, modules);
@@ -53,10 +53,10 @@ export class Runtime {
       propagators: [...telemetry.propagators, ...propagators, ...(context ? [toPropagator(context)] : [])],
     });
     override?.attach(engine);
-    const runtime = new Runtime(engine, new StepTransactions(resolved, modules), modules, logger, override);
-    runtime.stopMetrics = telemetry.observe(engine);
-    if (!isInspecting()) await runtime.orClose(() => engine.open());
-    return runtime;
+    const host = new EngineHost(engine, new StepTransactions(resolved, modules), modules, logger, override);
+    host.stopMetrics = telemetry.observe(engine);
+    if (!isInspecting()) await host.orClose(() => engine.open());
+    return host;
   }
 
   /** Fills the registry from the app's providers. */
