@@ -31,7 +31,7 @@ describeOnServer('a deploy under load, with real processes', () => {
     /** Waits for a further slot, fired with this build's input. */
     async function fires(build: Build) {
       const after = (await info(operator, 'sync')).lastFireAt?.getTime() ?? 0;
-      const fired = `SELECT FROM cyclone_workflow_runs WHERE input = to_jsonb($1::text) AND (context ->> 'scheduledFor')::float8 > $2`;
+      const fired = `SELECT FROM cyclone_workflow_runs WHERE input::jsonb = to_jsonb($1::text) AND (context ->> 'scheduledFor')::float8 > $2`;
       await until(async () => (await db.query(fired, [build, after])).length > 0, {
         message: `a slot of the ${build} build`,
       });
