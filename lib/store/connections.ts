@@ -82,9 +82,12 @@ export class Connections {
     if (!this.#inUse.delete(client)) return;
     client.release(destroy);
     const [next] = this.#waiters;
-    if (!next) return void this.#free++;
-    this.#waiters.delete(next);
-    next.resolve();
+    if (next) {
+      this.#waiters.delete(next);
+      next.resolve();
+    } else {
+      this.#free++;
+    }
   }
 
   /** Replaces every connection before its next use, since each would take as long again to prove itself broken. */

@@ -99,7 +99,9 @@ export class Saboteur {
     const striking = fault
       .strike(victim, fleet, random)
       .then(
-        (struck) => void (struck !== false && (this.counts[name] = (this.counts[name] ?? 0) + 1)),
+        (struck) => {
+          if (struck !== false) this.counts[name] = (this.counts[name] ?? 0) + 1;
+        },
         (error: unknown) => void fleet.incidents.push(`${name}: ${String(error)}`),
       )
       .finally(() => {

@@ -1,5 +1,6 @@
 // One process of the fleet: a Nest app that works or produces, and says "ready" once it does.
 import 'reflect-metadata';
+import { once } from 'node:events';
 import { Module } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import { CycloneClient, CycloneModule } from 'nestjs-cyclone';
@@ -35,8 +36,8 @@ const producer = worker ? undefined : new Producer(cyclone, journal, options);
 producer?.start();
 if (vitalsEvery) void reportVitals(vitalsEvery, producer && cyclone);
 
-process.once('SIGTERM', async () => {
-  await producer?.stop();
-  await app.close();
-});
+const stopping = once(process, 'SIGTERM');
 console.log('ready');
+await stopping;
+await producer?.stop();
+await app.close();

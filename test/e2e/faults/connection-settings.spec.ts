@@ -9,7 +9,7 @@ import { until } from '../../support/until.js';
 const providers = [handler('echo', (input) => input)];
 
 function withParameters(url: string, parameters: Record<string, string>): string {
-  return `${url}${url.includes('?') ? '&' : '?'}${new URLSearchParams(parameters)}`;
+  return `${url}${url.includes('?') ? '&' : '?'}${new URLSearchParams(parameters).toString()}`;
 }
 
 async function connect(db: TestDatabase): Promise<pg.Client> {

@@ -16,7 +16,9 @@ async function query(url: string, text: string) {
 
 const post = handler(
   'post',
-  async (entry, { manager }) => void (await manager.query('INSERT INTO ledger VALUES ($1)', [entry])),
+  async (entry, { manager }) => {
+    await manager.query('INSERT INTO ledger VALUES ($1)', [entry]);
+  },
   { transactional: true, retry: { attempts: 10, delay: 1 } },
 );
 
