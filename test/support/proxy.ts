@@ -111,11 +111,11 @@ export class DatabaseProxy {
     const server = connect({ host: hostname, port: Number(port || 5432), noDelay: true });
     const link: Link = { client, server, held: this.isBlackHole ? [] : undefined };
     this.links.add(link);
-    client.on('data', (bytes) => {
+    client.on('data', (bytes: Buffer) => {
       if (!link.held) this.inspect(link, bytes);
       this.pass(link, () => server.write(bytes));
     });
-    server.on('data', (bytes) => {
+    server.on('data', (bytes: Buffer) => {
       if (!link.onReply) this.pass(link, () => client.write(bytes));
       else if (bytes.subarray(-READY.length - 1, -1).equals(READY)) link.onReply();
     });

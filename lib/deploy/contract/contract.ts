@@ -41,16 +41,14 @@ export function contractOf(registry: Registry): Contract {
       ];
     },
   );
-  const workflows = registry
-    .compileAll()
-    .map(({ graph, declaration }): [string, WorkflowContract] => [
-      graph.name,
-      {
-        defVersion: graph.defVersion,
-        kinds: graph.kinds,
-        input: exported(declaration.options.input, 'input'),
-      },
-    ]);
+  const workflows = registry.compileAll().map(({ graph, declaration }): [string, WorkflowContract] => [
+    graph.name,
+    {
+      defVersion: graph.defVersion,
+      kinds: graph.kinds,
+      input: exported(declaration.options.input, 'input'),
+    },
+  ]);
   return { format: FORMAT, kinds: sorted(kinds), workflows: sorted(workflows) };
 }
 

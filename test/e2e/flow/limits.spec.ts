@@ -41,6 +41,7 @@ describe('concurrency limits', () => {
       type === 'job' ? await cyclone.enqueueMany(Call, inputs) : [await cyclone.submit(Calls, inputs)];
     await until(async () => started.length >= 14 && (await countOf(db, PARKED)) === 14);
     await examined(db);
+    // oxlint-disable-next-line typescript/no-base-to-string -- some of these keys are objects on purpose
     expect(ids.map((id) => started.filter(({ to }) => String(to?.id) === String(id)).length)).toEqual(
       ids.map(() => 2),
     );
@@ -79,7 +80,7 @@ describe('concurrency limits', () => {
     await cyclone.enqueue(Call, { tenant: 'small' });
     await until(() => started.length === 2);
     await untilCount(db, `cyclone_steps WHERE state = 'available'`, 0);
-    expect(started.map(({ tenant }) => tenant).toSorted()).toEqual(['big', 'small']);
+    expect(started.map(({ tenant }) => String(tenant)).toSorted()).toEqual(['big', 'small']);
   });
 
   it('is not held up by steps of a paused queue', async () => {
@@ -152,6 +153,6 @@ describe('rate limits', () => {
     await until(() => started.length === 3);
     await engine.advanceClock(HOUR + 1000);
     await allFinished(runs);
-    expect(started.toSorted()).toEqual(range(6));
+    expect(started.toSorted((a, b) => Number(a) - Number(b))).toEqual(range(6));
   });
 });

@@ -17,7 +17,10 @@ async function boot(onNote: (name: string, attempt: number) => unknown = () => {
   const order: string[] = [];
   const note = handler(
     Note,
-    async (name, { attempt }) => void (order.push(name), await onNote(name, attempt)),
+    async (name, { attempt }) => {
+      order.push(name);
+      await onNote(name, attempt);
+    },
     {
       retry: { delay: 1 },
     },
