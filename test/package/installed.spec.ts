@@ -90,7 +90,7 @@ describe('Nest 12, ESM and TypeORM 1, from a git URL', () => {
   });
 });
 
-describe('Nest 11, CommonJS and TypeORM 0.3, at the lowest versions allowed', () => {
+describe('Nest 11, CommonJS and TypeORM 0.3, with the oldest Nest, TypeORM and pg allowed', () => {
   const app = useApp('nest11-commonjs', tarball);
 
   it('has types for the module resolution of older apps', async () => {
