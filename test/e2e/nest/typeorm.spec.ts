@@ -118,9 +118,9 @@ describe('transactional steps', () => {
 
   it('get a manager in an app without TypeORM', async () => {
     const { cyclone } = await bootApp({
-      providers: [handler('ask', (_, ctx) => ctx.manager.query('SELECT 1 AS one'), TRANSACTIONAL)],
+      providers: [handler('ask', (_, ctx) => ctx.manager.query(`SELECT 'yes' AS answer`), TRANSACTIONAL)],
     });
-    expect(await run(cyclone, 'ask')).toEqual([{ one: 1 }]);
+    expect(await run(cyclone, 'ask')).toEqual([{ answer: 'yes' }]);
   });
 
   it("use the app's DataSource when `database` names the same database", async () => {
