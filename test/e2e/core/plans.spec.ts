@@ -98,6 +98,7 @@ describeOnServer('with statistics taken on an empty table that has since grown',
       });
     await fetchedBy();
     await db.query(`INSERT INTO ${table} ${rows} FROM generate_series(1, 10000) n`);
-    expect(await fetchedBy()).toBeLessThan(20);
+    // Planning fetches blocks too, and any change to the catalog can make the server plan again.
+    expect(Math.min(await fetchedBy(), await fetchedBy())).toBeLessThan(20);
   });
 });
