@@ -97,8 +97,8 @@ describeOnServer('with statistics taken on an empty table that has since grown',
         return (await blocks(session, `${db.schema}.${table}`)) - before;
       });
     await fetchedBy();
-    await db.query(`INSERT INTO ${table} ${rows} FROM generate_series(1, 10000) n`);
-    // Planning fetches blocks too, and any change to the catalog can make the server plan again.
-    expect(Math.min(await fetchedBy(), await fetchedBy())).toBeLessThan(20);
+    await db.query(`INSERT INTO ${table} ${rows} FROM generate_series(1, 30000) n`);
+    // This allows for planning, which fetches up to 25 blocks and behind a pooler happens each time.
+    expect(await fetchedBy()).toBeLessThan(40);
   });
 });
