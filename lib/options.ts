@@ -1,7 +1,7 @@
 import type { PoolConfig } from 'pg';
 import type { StepContext } from './graph/step-context.js';
 import type { StepOptions, StepTarget } from './graph/step.js';
-import type { EmbeddedDatabase } from './store/embedded-database.js';
+import type { EmbeddedDatabase } from './store/connection/embedded-database.js';
 import type { Duration } from './values/duration.js';
 
 export interface EngineLogger {

@@ -2,7 +2,7 @@
 // have to name any of them.
 export type { TransactionOption } from '../lib/client/call-options.js';
 export type { Arguments as CallArguments } from '../lib/client/cyclone-client.js';
-export type { TargetInput as ScheduleInput } from '../lib/client/schedules.js';
+export type { TargetInput as ScheduleInput } from '../lib/client/operations/schedules.js';
 export type { Severity as FindingSeverity } from '../lib/deploy/check/report.js';
 export type {
   Gives,
@@ -63,11 +63,11 @@ export type {
   Overlap as OverlapPolicy,
   Skip as ScheduleSkip,
 } from '../lib/schedules/schedule.js';
-export type { EMBEDDED, EmbeddedDatabase } from '../lib/store/embedded-database.js';
-export type { KeyType } from '../lib/store/keys.js';
-export type { OutcomeCounts } from '../lib/store/throughput.js';
-export type { UnservedWork } from '../lib/store/unserved-work.js';
-export type { Transaction } from '../lib/store/user-transaction.js';
+export type { EMBEDDED, EmbeddedDatabase } from '../lib/store/connection/embedded-database.js';
+export type { KeyType } from '../lib/store/admission/keys.js';
+export type { OutcomeCounts } from '../lib/store/queries/throughput.js';
+export type { UnservedWork } from '../lib/store/queries/unserved-work.js';
+export type { Transaction } from '../lib/store/connection/user-transaction.js';
 export type { IsMethod } from '../lib/values/payload.js';
 export type {
   Literal as AnyLiteral,

@@ -1,7 +1,7 @@
 import { types } from 'node:util';
 import { readPeriod, readRouting } from '../graph/step-settings.js';
 import type { Placement } from '../runtime/submission.js';
-import type { Transaction } from '../store/user-transaction.js';
+import type { Transaction } from '../store/connection/user-transaction.js';
 import { toMilliseconds, type Duration } from '../values/duration.js';
 import { InvalidArgumentError } from '../values/errors.js';
 import { checkOptions } from '../values/limits.js';

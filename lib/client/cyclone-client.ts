@@ -6,17 +6,17 @@ import type { WorkflowInput, WorkflowResult, WorkflowTarget } from '../graph/wor
 import { InvalidArgumentError } from '../values/errors.js';
 import { parseId } from '../values/ids.js';
 import { show } from '../values/text.js';
+import { purgeTerminalRuns, type PurgeOptions, type PurgeResult } from './actions/purge.js';
 import type { CallOptions } from './call-options.js';
-import { find, type FindOptions } from './find.js';
-import type { Health } from './health.js';
+import type { Health } from './operations/health.js';
+import { Queues } from './operations/queues.js';
+import { Schedules } from './operations/schedules.js';
+import { Stats } from './operations/stats.js';
 import { produce } from './produce.js';
-import { Queues } from './queues.js';
-import { purgeTerminalRuns, type PurgeOptions, type PurgeResult } from './purge.js';
+import { find, type FindOptions } from './queries/find.js';
 import { RunHandle } from './run-handle.js';
-import { Schedules } from './schedules.js';
 import { Runs } from './runs.js';
 import type { ClientServices } from './services.js';
-import { Stats } from './stats.js';
 
 /** The input may be left out where the step or the workflow takes none. */
 export type Arguments<Input> = undefined extends Input

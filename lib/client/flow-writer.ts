@@ -2,7 +2,7 @@ import type { KeyedResult, KeyedRun } from '../flow/keyed-write.js';
 import { Turns, type Turn } from '../flow/turns.js';
 import { isOutage } from '../runtime/batcher.js';
 import type { Runtime } from '../runtime/runtime.js';
-import type { Session } from '../store/session.js';
+import type { Session } from '../store/connection/session.js';
 import type { InputKeys } from './key-options.js';
 import { KeyedWriter } from './keyed-writer.js';
 import type { TransactionWatcher } from './transaction-watcher.js';

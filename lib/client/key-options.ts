@@ -1,5 +1,5 @@
 import { sequenceGateOf } from '../flow/sequences.js';
-import type { KeyType } from '../store/keys.js';
+import type { KeyType } from '../store/admission/keys.js';
 import type { Duration } from '../values/duration.js';
 import { InvalidArgumentError } from '../values/errors.js';
 import { checkKey, checkOptions } from '../values/limits.js';

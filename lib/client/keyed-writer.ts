@@ -7,11 +7,11 @@ import type { News } from '../runtime/news.js';
 import type { Runtime } from '../runtime/runtime.js';
 import type { Submission } from '../runtime/submission.js';
 import { commit, featuresOf } from '../store/commit.js';
-import { isLockTimeout } from '../store/failures.js';
-import { currentTransaction, endedTransactions } from '../store/notifications.js';
-import { readStatus } from '../store/read-status.js';
-import { requireOfWorkers } from '../store/retirement.js';
-import type { Session } from '../store/session.js';
+import { isLockTimeout } from '../store/connection/failures.js';
+import { currentTransaction, endedTransactions } from '../store/connection/notifications.js';
+import type { Session } from '../store/connection/session.js';
+import { requireOfWorkers } from '../store/fleet/retirement.js';
+import { readStatus } from '../store/runs/read-status.js';
 import { DatabaseUnavailableError, KeyConflictError, KindRetiredError } from '../values/errors.js';
 import { callOf, PATIENCE, unsent, type Call, type Writer } from './writer.js';
 

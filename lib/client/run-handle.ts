@@ -1,6 +1,6 @@
 import type { ControlEvent } from '../run/events.js';
 import type { FinalRunState } from '../run/run.js';
-import { readStatus, type RunStatus } from '../store/read-status.js';
+import { readStatus, type RunStatus } from '../store/runs/read-status.js';
 import { toPayload } from '../store/sql.js';
 import {
   KeyConflictError,
@@ -11,14 +11,14 @@ import {
   RunNotFoundError,
 } from '../values/errors.js';
 import { decode } from '../values/payload.js';
-import { cancelEvent, controlRuns, type CancelOptions, type ControlResult } from './control.js';
-import { describeRun, type DescribeOptions } from './describe.js';
-import type { RunDescription, StepDescription } from './description.js';
-import { listSteps, type StepsOptions } from './list-steps.js';
-import type { WaitOptions } from './run-waiters.js';
+import { cancelEvent, controlRuns, type CancelOptions, type ControlResult } from './actions/control.js';
+import { sendSignal, type SignalOptions, type SignalResult } from './actions/signal.js';
+import { describeRun, type DescribeOptions } from './queries/describe.js';
+import type { RunDescription, StepDescription } from './queries/description.js';
+import { listSteps, type StepsOptions } from './queries/list-steps.js';
 import type { ClientServices } from './services.js';
-import { sendSignal, type SignalOptions, type SignalResult } from './signal.js';
-import { watchRun, type WatchOptions } from './watch.js';
+import type { WaitOptions } from './waiting/run-waiters.js';
+import { watchRun, type WatchOptions } from './waiting/watch.js';
 
 /**
  * A run, by its id. It holds no state of the run, so it can be kept or made anew with `cyclone.run(id)`.

@@ -1,12 +1,12 @@
 import type { ControlEvent } from '../run/events.js';
-import { readRunsWithKey } from '../store/keys.js';
-import { countRuns, listRuns } from '../store/list-runs.js';
+import { readRunsWithKey } from '../store/admission/keys.js';
+import { countRuns, listRuns } from '../store/queries/list-runs.js';
 import { checkCount, checkKey, checkOptions } from '../values/limits.js';
-import { controlMany, type BulkFilter, type BulkOptions, type BulkResult } from './bulk-control.js';
-import { cancelEvent, type CancelOptions } from './control.js';
-import { summarize } from './describe.js';
-import type { RunSummary } from './description.js';
-import { checkPageSize, toQuery, type RunFilter } from './run-filter.js';
+import { controlMany, type BulkFilter, type BulkOptions, type BulkResult } from './actions/bulk-control.js';
+import { cancelEvent, type CancelOptions } from './actions/control.js';
+import { summarize } from './queries/describe.js';
+import type { RunSummary } from './queries/description.js';
+import { checkPageSize, toQuery, type RunFilter } from './queries/run-filter.js';
 import type { ClientServices } from './services.js';
 
 export interface ListFilter extends RunFilter {

@@ -1,14 +1,14 @@
 import type { CheckOptions, CheckReport } from '../deploy/check/report.js';
 import type { Runtime } from '../runtime/runtime.js';
-import type { Session } from '../store/session.js';
-import { sessionOf, type Transaction } from '../store/user-transaction.js';
+import type { Session } from '../store/connection/session.js';
+import { sessionOf, type Transaction } from '../store/connection/user-transaction.js';
 import type { TransactionOption } from './call-options.js';
 import { FlowWriter } from './flow-writer.js';
-import { HealthCheck, type Vitals } from './health.js';
-import { RunWaiters } from './run-waiters.js';
-import { RunWatchers } from './run-watchers.js';
+import { HealthCheck, type Vitals } from './operations/health.js';
 import { Targets } from './targets.js';
 import { TransactionWatcher } from './transaction-watcher.js';
+import { RunWaiters } from './waiting/run-waiters.js';
+import { RunWatchers } from './waiting/run-watchers.js';
 import { Writer } from './writer.js';
 
 /** The test kit, which starts the worker only when a test needs it. */

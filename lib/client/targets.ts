@@ -4,8 +4,8 @@ import { resolveStep, type StepDeclaration, type StepSettings, type StepTarget }
 import { resolveWorkflow, type WorkflowTarget } from '../graph/workflow.js';
 import { kindOfStep } from '../registry/registry.js';
 import type { Runtime } from '../runtime/runtime.js';
-import { readKinds, readWorkflowHash } from '../store/registrations.js';
-import type { Session } from '../store/session.js';
+import type { Session } from '../store/connection/session.js';
+import { readKinds, readWorkflowHash } from '../store/fleet/registrations.js';
 import { UnknownKindError, UnknownWorkflowError } from '../values/errors.js';
 
 export interface JobTarget {

@@ -1,7 +1,7 @@
 import { Loop } from '../runtime/loop.js';
 import type { News } from '../runtime/news.js';
 import type { Runtime } from '../runtime/runtime.js';
-import { endedTransactions } from '../store/notifications.js';
+import { endedTransactions } from '../store/connection/notifications.js';
 
 const FIRST_LOOK = 2;
 const MAX_INTERVAL = 100;

@@ -5,9 +5,9 @@ import type { News } from '../runtime/news.js';
 import type { Runtime } from '../runtime/runtime.js';
 import type { Submission } from '../runtime/submission.js';
 import { commit, type Committed } from '../store/commit.js';
-import { sqlState } from '../store/failures.js';
-import { hasHistory } from '../store/read-status.js';
-import type { Session } from '../store/session.js';
+import { sqlState } from '../store/connection/failures.js';
+import type { Session } from '../store/connection/session.js';
+import { hasHistory } from '../store/runs/read-status.js';
 import { DatabaseUnavailableError, KindRetiredError } from '../values/errors.js';
 
 /** The runs of one call, which are written all or none. */

@@ -1,9 +1,9 @@
 import type { Runtime } from '../runtime/runtime.js';
-import type { Database } from '../store/database.js';
-import { explainUnsafeUpgrade } from '../store/failures.js';
-import { readUnknownFeatures, type UnknownFeature } from '../store/features.js';
-import { holdProducers, PRODUCER_LOCK_TIMEOUT } from '../store/retirement.js';
-import { joinWorkers, leaveWorkers, type WorkerManifest } from '../store/workers.js';
+import type { Database } from '../store/connection/database.js';
+import { explainUnsafeUpgrade } from '../store/connection/failures.js';
+import { readUnknownFeatures, type UnknownFeature } from '../store/fleet/features.js';
+import { holdProducers, PRODUCER_LOCK_TIMEOUT } from '../store/fleet/retirement.js';
+import { joinWorkers, leaveWorkers, type WorkerManifest } from '../store/fleet/workers.js';
 import { FeatureUnsupportedError, SchemaVersionError } from '../values/errors.js';
 import { lockPatiently } from './lock-patiently.js';
 

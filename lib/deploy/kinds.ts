@@ -2,20 +2,25 @@ import { checkKind } from '../graph/kind.js';
 import { resolveStep, type StepTarget } from '../graph/step.js';
 import { kindOfStep } from '../registry/registry.js';
 import type { Runtime } from '../runtime/runtime.js';
-import { isLockTimeout } from '../store/failures.js';
+import { isLockTimeout } from '../store/connection/failures.js';
+import type { Session } from '../store/connection/session.js';
 import {
   countFailedRuns,
   readKindUsage,
   sampleUnfinishedRuns,
   schedulesByKind,
-} from '../store/kind-usage.js';
-import { holdProducers, markRetired, PRODUCER_LOCK_TIMEOUT, unmarkRetired } from '../store/retirement.js';
-import type { Session } from '../store/session.js';
+} from '../store/fleet/kind-usage.js';
+import {
+  holdProducers,
+  markRetired,
+  PRODUCER_LOCK_TIMEOUT,
+  unmarkRetired,
+} from '../store/fleet/retirement.js';
 import { toDate } from '../values/date.js';
 import { KindInUseError, UnknownKindError } from '../values/errors.js';
+import { counted, quoted } from '../values/wording.js';
 import { SAMPLES } from './check/report.js';
 import { lockPatiently } from './lock-patiently.js';
-import { counted, quoted } from './wording.js';
 
 /** What still needs a kind, and who serves it. */
 export interface KindInfo {

@@ -1,5 +1,5 @@
 import { retryDelay, sleep } from '../runtime/loop.js';
-import { isLockTimeout } from '../store/failures.js';
+import { isLockTimeout } from '../store/connection/failures.js';
 
 /**
  * Whoever waits for a table's lock makes all later statements queue behind it. So `attempt` should give up

@@ -1,9 +1,9 @@
 import { cycloneMigrations } from '../../migrations/index.js';
 import type { CycloneMigration } from '../../migrations/migration.js';
-import type { Database } from '../store/database.js';
-import { explainUnsafeUpgrade } from '../store/failures.js';
-import { readOlderWorkers } from '../store/live-workers.js';
-import { appliedMigrations, enterSchemaForMigration } from '../store/schema.js';
+import type { Database } from '../store/connection/database.js';
+import { explainUnsafeUpgrade } from '../store/connection/failures.js';
+import { readOlderWorkers } from '../store/fleet/live-workers.js';
+import { appliedMigrations, enterSchemaForMigration } from '../store/fleet/schema.js';
 import { quoteIdentifier, raw } from '../store/sql.js';
 import { SchemaVersionError } from '../values/errors.js';
 import { lockPatiently } from './lock-patiently.js';

@@ -2,9 +2,9 @@ import { hostname } from 'node:os';
 import type { Runtime } from '../runtime/runtime.js';
 import { offeredPins } from '../schedules/declared.js';
 import { checkedSchedules } from '../schedules/register.js';
-import { recheckLimits } from '../store/parked-steps.js';
-import { registerKinds, registerWorkflows } from '../store/registrations.js';
-import type { WorkerManifest } from '../store/workers.js';
+import { recheckLimits } from '../store/admission/parked-steps.js';
+import { registerKinds, registerWorkflows } from '../store/fleet/registrations.js';
+import type { WorkerManifest } from '../store/fleet/workers.js';
 import { checkMayWork } from './features.js';
 
 /** Tells the database what this build serves, and gives the manifest for the worker's row. Only a worker does this. */

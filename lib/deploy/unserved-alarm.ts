@@ -1,6 +1,6 @@
 import type { Runtime } from '../runtime/runtime.js';
-import { readUnservedWork, type UnservedWork } from '../store/unserved-work.js';
-import { counted } from './wording.js';
+import { readUnservedWork, type UnservedWork } from '../store/queries/unserved-work.js';
+import { counted } from '../values/wording.js';
 
 type Stream = Pick<UnservedWork, 'kind' | 'queue'>;
 

@@ -1,5 +1,5 @@
 import type { Runtime } from '../runtime/runtime.js';
-import { readLiveWorkers } from '../store/live-workers.js';
+import { readLiveWorkers } from '../store/fleet/live-workers.js';
 
 /** A worker whose lease stands. */
 export interface WorkerInfo {

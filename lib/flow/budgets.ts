@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
 import { nameOfKind } from '../graph/kind.js';
 import type { StepSettings } from '../graph/step-settings.js';
-import { MAX_KEY_BYTES } from '../store/budgets.js';
-import type { GateRule } from '../store/claim-limited.js';
+import { MAX_KEY_BYTES } from '../store/admission/budgets.js';
+import type { GateRule } from '../store/admission/claim-limited.js';
 import type { Json } from '../values/payload.js';
 
 export const BUDGET_TYPES = ['concurrency', 'rateLimit'] as const;

@@ -1,8 +1,8 @@
 import { batchLength } from '../runtime/batcher.js';
 import type { Placement, Submission } from '../runtime/submission.js';
-import { lockUnstarted, replaceJobs, replaceRuns } from '../store/debounce.js';
-import { deleteKeys, passKeys, type HeldKey, type Holder } from '../store/keys.js';
-import type { Session } from '../store/session.js';
+import { lockUnstarted, replaceJobs, replaceRuns } from '../store/admission/debounce.js';
+import { deleteKeys, passKeys, type HeldKey, type Holder } from '../store/admission/keys.js';
+import type { Session } from '../store/connection/session.js';
 import { FeatureUnsupportedError, KindRetiredError } from '../values/errors.js';
 import { acquireKeys, idOfKey, inBatches } from './keys.js';
 

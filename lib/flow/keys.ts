@@ -1,6 +1,6 @@
 import { BATCH_ROWS } from '../runtime/batcher.js';
-import { lockKeys, readHolders, type HeldKey, type Holder, type Key } from '../store/keys.js';
-import type { Session } from '../store/session.js';
+import { lockKeys, readHolders, type HeldKey, type Holder, type Key } from '../store/admission/keys.js';
+import type { Session } from '../store/connection/session.js';
 import { slices } from '../values/slices.js';
 
 /** A job and a workflow of one name do not share keys. */

@@ -1,15 +1,15 @@
 import type { Runtime } from '../runtime/runtime.js';
-import { readUsage } from '../store/budgets.js';
+import { readUsage } from '../store/admission/budgets.js';
 import {
   lockCandidates,
   writeAdmission,
   type Admission,
   type Candidate,
   type Starts,
-} from '../store/claim-limited.js';
-import type { Ask, ClaimedRow } from '../store/claim-steps.js';
-import { isLockTimeout } from '../store/failures.js';
-import { MAX_RELEASED } from '../store/parked-steps.js';
+} from '../store/admission/claim-limited.js';
+import { MAX_RELEASED } from '../store/admission/parked-steps.js';
+import { isLockTimeout } from '../store/connection/failures.js';
+import type { Ask, ClaimedRow } from '../store/steps/claim-steps.js';
 import { BUDGET_TYPES, budgetsOf, type Budgets } from './budgets.js';
 
 /** The most steps that one claim looks at beyond those that it wants. */

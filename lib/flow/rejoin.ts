@@ -1,7 +1,7 @@
 import type { News } from '../runtime/news.js';
-import { passKeys, uniqueKeysOf, type HeldKey } from '../store/keys.js';
-import { rejoinSequences } from '../store/sequences.js';
-import type { Session } from '../store/session.js';
+import { passKeys, uniqueKeysOf, type HeldKey } from '../store/admission/keys.js';
+import { rejoinSequences } from '../store/admission/sequences.js';
+import type { Session } from '../store/connection/session.js';
 import { acquireKeys, idOfKey } from './keys.js';
 
 class KeysTaken extends Error {

@@ -10,7 +10,7 @@ import {
 } from '../graph/step.js';
 import type { WorkflowDeclaration, WorkflowTarget } from '../graph/workflow.js';
 import type { EngineOptions } from '../options.js';
-import type { RegisteredKind } from '../store/registrations.js';
+import type { RegisteredKind } from '../store/fleet/registrations.js';
 import { DefinitionError } from '../values/errors.js';
 import type { Handler, ServedKind } from './handler.js';
 

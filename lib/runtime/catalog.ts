@@ -1,6 +1,6 @@
 import { Graph, isWorkNode } from '../graph/graph.js';
-import { readDefinition, storeDefinition } from '../store/definitions.js';
-import type { Session } from '../store/session.js';
+import type { Session } from '../store/connection/session.js';
+import { readDefinition, storeDefinition } from '../store/runs/definitions.js';
 import { FeatureUnsupportedError } from '../values/errors.js';
 
 /** What this engine can do. A definition or an action that needs more is left to engines that have it. */

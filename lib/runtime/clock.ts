@@ -1,5 +1,5 @@
-import type { Session } from '../store/session.js';
-import { readTime } from '../store/survey.js';
+import type { Session } from '../store/connection/session.js';
+import { readTime } from '../store/steps/survey.js';
 
 const TOLERANCE = 1000;
 

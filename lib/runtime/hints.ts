@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
 import type { ClientConfig } from 'pg';
 import { Emitter, type LifecycleEvent } from '../events.js';
-import type { Database } from '../store/database.js';
-import { Listener } from '../store/listener.js';
-import { notify } from '../store/notifications.js';
+import type { Database } from '../store/connection/database.js';
+import { Listener } from '../store/connection/listener.js';
+import { notify } from '../store/connection/notifications.js';
 import type { Clock } from './clock.js';
 import type { Log } from './log.js';
 import { Loop } from './loop.js';

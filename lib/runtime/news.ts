@@ -3,7 +3,7 @@ import type { Graph } from '../graph/graph.js';
 import type { Changes, Halt } from '../run/changes.js';
 import { isFinal, wakeAt, type FinalRunState, type Failure, type Run } from '../run/run.js';
 import { gatesIn, initialState } from '../store/insert-changes.js';
-import type { OutcomeCounts } from '../store/throughput.js';
+import type { OutcomeCounts } from '../store/queries/throughput.js';
 import { OutcomeTally } from './outcome-tally.js';
 
 export interface WorkHint {

@@ -1,4 +1,4 @@
-import type { OutcomeCounts } from '../store/throughput.js';
+import type { OutcomeCounts } from '../store/queries/throughput.js';
 
 /** Outcomes of attempts, counted by queue. */
 export class OutcomeTally {

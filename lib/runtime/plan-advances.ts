@@ -3,9 +3,9 @@ import { advance, type Advance } from '../run/advance.js';
 import { bytesOf } from '../run/changes.js';
 import type { RunEvent } from '../run/events.js';
 import { readsHistory } from '../run/facts.js';
-import { readFacts, type Wanted } from '../store/read-facts.js';
-import type { LoadedRun } from '../store/read-runs.js';
-import type { Session } from '../store/session.js';
+import type { Session } from '../store/connection/session.js';
+import { readFacts, type Wanted } from '../store/runs/read-facts.js';
+import type { LoadedRun } from '../store/runs/read-runs.js';
 import type { Runtime } from './runtime.js';
 
 export interface Task extends LoadedRun {

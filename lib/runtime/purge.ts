@@ -1,6 +1,6 @@
 import type { FinalRunState } from '../run/run.js';
-import type { Database } from '../store/database.js';
-import { clearRemains, finishedStreams, purgeRoots } from '../store/purge-runs.js';
+import type { Database } from '../store/connection/database.js';
+import { clearRemains, finishedStreams, purgeRoots } from '../store/runs/purge-runs.js';
 import { firstIdAt, LOWEST_ID } from '../values/ids.js';
 
 /** For each state to purge, the time by which a root must have finished. */

@@ -2,9 +2,9 @@ import type { StepEvent } from '../events.js';
 import { CANCELLED, type Outcome } from '../run/outcome.js';
 import { runStateOf, stepIdOf } from '../run/run.js';
 import { commit, type EndedStep, type RunUpdate } from '../store/commit.js';
-import { inspectLeases, type LeasedStep } from '../store/leases.js';
-import { requeueSteps, type RequeuedStep } from '../store/requeue-steps.js';
-import type { Session } from '../store/session.js';
+import type { Session } from '../store/connection/session.js';
+import { inspectLeases, type LeasedStep } from '../store/steps/leases.js';
+import { requeueSteps, type RequeuedStep } from '../store/steps/requeue-steps.js';
 import type { News } from './news.js';
 
 export interface Report {

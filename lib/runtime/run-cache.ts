@@ -1,4 +1,4 @@
-import type { LoadedRun } from '../store/read-runs.js';
+import type { LoadedRun } from '../store/runs/read-runs.js';
 
 const GENERATION_RUNS = 10_000;
 const GENERATION_BYTES = 8 * 2 ** 20;

@@ -1,7 +1,7 @@
 import type { PoolConfig } from 'pg';
 import { readPeriod } from '../graph/step-settings.js';
 import type { EngineOptions, RetentionOptions, WorkerOptions } from '../options.js';
-import { isEmbedded, type EmbeddedDatabase } from '../store/embedded-database.js';
+import { isEmbedded, type EmbeddedDatabase } from '../store/connection/embedded-database.js';
 import { toMilliseconds } from '../values/duration.js';
 import { ConfigurationError } from '../values/errors.js';
 import { checkCount, checkFlag, checkName, checkOptions, LIMITS } from '../values/limits.js';

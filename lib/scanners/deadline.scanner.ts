@@ -1,7 +1,7 @@
 import { DEADLINE_FAILURE } from '../run/control.js';
 import type { Runtime } from '../runtime/runtime.js';
-import { endSteps } from '../store/halt-steps.js';
-import { DEADLINE_DUE, overdueJobs } from '../store/timers.js';
+import { DEADLINE_DUE, overdueJobs } from '../store/runs/timers.js';
+import { endSteps } from '../store/steps/halt-steps.js';
 import type { Scanner } from './scanner.js';
 
 const BATCH = 1000;

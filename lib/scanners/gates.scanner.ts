@@ -2,11 +2,11 @@ import { BUDGET_TYPES, budgetsOf, type Budgets } from '../flow/budgets.js';
 import { isSequenceGate } from '../flow/sequences.js';
 import type { News } from '../runtime/news.js';
 import type { Runtime } from '../runtime/runtime.js';
-import { GATES_DUE, postChecks, takeChecks } from '../store/gate-checks.js';
-import { MAX_RELEASED, readLines, releaseSteps, type WaitingLine } from '../store/parked-steps.js';
-import { readLimits } from '../store/registrations.js';
-import { admitNext } from '../store/sequences.js';
-import type { Session } from '../store/session.js';
+import { GATES_DUE, postChecks, takeChecks } from '../store/admission/gate-checks.js';
+import { MAX_RELEASED, readLines, releaseSteps, type WaitingLine } from '../store/admission/parked-steps.js';
+import { admitNext } from '../store/admission/sequences.js';
+import type { Session } from '../store/connection/session.js';
+import { readLimits } from '../store/fleet/registrations.js';
 import type { Scanner } from './scanner.js';
 
 const BATCH = 2000;

@@ -1,5 +1,5 @@
 import type { Runtime } from '../runtime/runtime.js';
-import { INBOX_DUE, runsWithMessages } from '../store/inbox.js';
+import { INBOX_DUE, runsWithMessages } from '../store/runs/inbox.js';
 import { runScan } from './run-scan.js';
 import type { Scanner } from './scanner.js';
 

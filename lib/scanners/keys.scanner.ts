@@ -1,6 +1,6 @@
 import type { Runtime } from '../runtime/runtime.js';
-import { forgetStarts } from '../store/budgets.js';
-import { reviewKeys } from '../store/keys.js';
+import { forgetStarts } from '../store/admission/budgets.js';
+import { reviewKeys } from '../store/admission/keys.js';
 import type { Scanner } from './scanner.js';
 
 const BATCH = 5000;

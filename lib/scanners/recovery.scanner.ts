@@ -2,7 +2,12 @@ import { afterWorkerDeath } from '../run/outcome.js';
 import { isolating, isOutage } from '../runtime/batcher.js';
 import { recordOutcomes, type Report } from '../runtime/record-outcomes.js';
 import type { Runtime } from '../runtime/runtime.js';
-import { expireWorkers, orphanedSteps, RECOVERY_DUE, terminateLapsedBackends } from '../store/workers.js';
+import {
+  expireWorkers,
+  orphanedSteps,
+  RECOVERY_DUE,
+  terminateLapsedBackends,
+} from '../store/fleet/workers.js';
 import type { Scanner } from './scanner.js';
 
 const BATCH = 1000;

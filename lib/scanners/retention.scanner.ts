@@ -1,6 +1,6 @@
 import { purgeExpired, purgeRemains, type PurgeBatch } from '../runtime/purge.js';
 import type { Runtime } from '../runtime/runtime.js';
-import { purgeDeadWorkers } from '../store/purge-workers.js';
+import { purgeDeadWorkers } from '../store/fleet/purge-workers.js';
 import type { Scanner } from './scanner.js';
 
 const MIN_INTERVAL = 2000;

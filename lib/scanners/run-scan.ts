@@ -1,7 +1,7 @@
 import { advanceLocked } from '../runtime/advance-locked.js';
 import { isolating, isOutage } from '../runtime/batcher.js';
 import type { Runtime } from '../runtime/runtime.js';
-import type { Session } from '../store/session.js';
+import type { Session } from '../store/connection/session.js';
 import { messageOf } from '../values/text.js';
 
 const BATCH = 500;

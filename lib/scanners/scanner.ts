@@ -2,7 +2,7 @@ import { Loop } from '../runtime/loop.js';
 import type { ScannerName } from '../runtime/news.js';
 import type { Runtime } from '../runtime/runtime.js';
 import type { Sql } from '../store/sql.js';
-import { readTime } from '../store/survey.js';
+import { readTime } from '../store/steps/survey.js';
 
 /** One background duty. Every worker runs all of them; none needs a leader. */
 export interface Scanner {

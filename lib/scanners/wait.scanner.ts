@@ -1,6 +1,6 @@
 import { BATCH_ROWS } from '../runtime/batcher.js';
 import type { Runtime } from '../runtime/runtime.js';
-import { dueRuns, promoteDueSteps, WAIT_DUE } from '../store/timers.js';
+import { dueRuns, promoteDueSteps, WAIT_DUE } from '../store/runs/timers.js';
 import { runScan } from './run-scan.js';
 import type { Scanner } from './scanner.js';
 

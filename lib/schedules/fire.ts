@@ -2,10 +2,10 @@ import { BATCH_BYTES, BATCH_ROWS, isolating, isOutage } from '../runtime/batcher
 import type { Runtime } from '../runtime/runtime.js';
 import type { Submission } from '../runtime/submission.js';
 import { commit } from '../store/commit.js';
-import { withSavepoint } from '../store/savepoint.js';
+import { withSavepoint } from '../store/connection/savepoint.js';
+import type { Session } from '../store/connection/session.js';
 import type { Duty } from '../store/schedule-pins.js';
 import { lockDueSchedules, saveCursors, type DueSchedule, type NamedCursor } from '../store/schedules.js';
-import type { Session } from '../store/session.js';
 import { nextSlot } from '../values/cron.js';
 import { FeatureUnsupportedError, KindRetiredError } from '../values/errors.js';
 import { messageOf, toStorableText } from '../values/text.js';

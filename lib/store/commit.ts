@@ -1,14 +1,14 @@
 import type { Changes } from '../run/changes.js';
 import type { Verdict } from '../run/outcome.js';
 import type { Run } from '../run/run.js';
-import { refuseIfLacking, workersLacking } from './features.js';
+import type { Session } from './connection/session.js';
+import { refuseIfLacking, workersLacking } from './fleet/features.js';
+import { SNAPSHOT_IS_CURRENT } from './fleet/retirement.js';
 import { ARCHIVE, ARCHIVED_COLUMNS, FENCE, leaseColumns, located, reportEnded } from './fragments.js';
 import { insertChanges, runColumns } from './insert-changes.js';
-import type { LeasedStep } from './leases.js';
-import { SNAPSHOT_IS_CURRENT } from './retirement.js';
 import { arrayOf, rows } from './rows.js';
-import type { Session } from './session.js';
 import { jsonOrNull, list, millis, raw, sql, type Sql } from './sql.js';
+import type { LeasedStep } from './steps/leases.js';
 import { GATE_CHECKS, LIVE_STEPS, NOW, RETIRED_KINDS, RUNS } from './tables.js';
 
 export interface EndedStep {

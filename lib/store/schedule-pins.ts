@@ -1,5 +1,5 @@
+import type { Session } from './connection/session.js';
 import { looseScan } from './loose-scan.js';
-import type { Session } from './session.js';
 import { millis, sql, type Sql } from './sql.js';
 import { LIVE_WORKERS, NOW, SCHEDULES } from './tables.js';
 

@@ -1,9 +1,9 @@
 import type { Cursor, Pin, ScheduleSpec, StoredSchedule } from '../schedules/schedule.js';
 import { NOTHING, type Json } from '../values/payload.js';
+import type { Session } from './connection/session.js';
 import { inline } from './fragments.js';
 import { rows, type Columns } from './rows.js';
 import { IS_KNOWN, IS_MATCHED, type Duty } from './schedule-pins.js';
-import type { Session } from './session.js';
 import { instant, list, millis, raw, sql, toPayload, type Sql } from './sql.js';
 import { NOW, SCHEDULES } from './tables.js';
 

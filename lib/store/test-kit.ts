@@ -1,7 +1,7 @@
 import type { RunState } from '../run/run.js';
 import type { Json } from '../values/payload.js';
-import type { Database } from './database.js';
-import type { Session } from './session.js';
+import type { Database } from './connection/database.js';
+import type { Session } from './connection/session.js';
 import { quoteIdentifier, raw, sql } from './sql.js';
 import { NOW, RUNS_VIEW } from './tables.js';
 

@@ -3,7 +3,7 @@ import type { StepKey } from '../run/run.js';
 import { Loop, sleep } from '../runtime/loop.js';
 import { recordOutcomes } from '../runtime/record-outcomes.js';
 import type { Runtime } from '../runtime/runtime.js';
-import { inspectLeases, leasesOf } from '../store/leases.js';
+import { inspectLeases, leasesOf } from '../store/steps/leases.js';
 import { StepAbortedError } from '../values/errors.js';
 import type { Dispatcher } from './dispatcher.js';
 import type { Holdings } from './holdings.js';

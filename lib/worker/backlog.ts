@@ -1,6 +1,6 @@
 import type { WorkHint } from '../runtime/news.js';
-import type { Ask, Stream } from '../store/claim-steps.js';
-import type { Survey } from '../store/survey.js';
+import type { Ask, Stream } from '../store/steps/claim-steps.js';
+import type { Survey } from '../store/steps/survey.js';
 import { SLOT, type Capacity, type Pace, type Pool } from './capacity.js';
 
 const MAX_CLAIM = 2000;

@@ -2,7 +2,7 @@ import { isLimited } from '../flow/budgets.js';
 import type { AttemptOverrides } from '../graph/definition.js';
 import type { ServedKind } from '../registry/handler.js';
 import type { WorkerSettings } from '../runtime/settings.js';
-import type { LeasedStep } from '../store/leases.js';
+import type { LeasedStep } from '../store/steps/leases.js';
 import type { Json } from '../values/payload.js';
 
 /** A worker holds only as much work as its measured handler times say will start within this many milliseconds. */

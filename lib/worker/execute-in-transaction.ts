@@ -1,8 +1,8 @@
 import type { Outcome } from '../run/outcome.js';
 import { recordOutcomes } from '../runtime/record-outcomes.js';
 import type { Runtime } from '../runtime/runtime.js';
-import type { Backend } from '../store/abandoned-backends.js';
-import { sessionOf, tagTransaction, takeOver } from '../store/user-transaction.js';
+import type { Backend } from '../store/connection/abandoned-backends.js';
+import { sessionOf, tagTransaction, takeOver } from '../store/connection/user-transaction.js';
 import type { Attempt } from './attempt.js';
 import { invoke, outcomeOf } from './invoke.js';
 

@@ -2,7 +2,7 @@ import { mergeRetry } from '../graph/step-settings.js';
 import { inputForHandler } from '../registry/handler.js';
 import { afterFailure, CANCELLED, RELEASE, type Outcome } from '../run/outcome.js';
 import type { Runtime } from '../runtime/runtime.js';
-import { readInput } from '../store/leases.js';
+import { readInput } from '../store/steps/leases.js';
 import { StepAbortedError } from '../values/errors.js';
 import { decode, type Json } from '../values/payload.js';
 import type { Attempt } from './attempt.js';

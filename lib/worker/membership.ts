@@ -1,8 +1,8 @@
 import { joinFleet } from '../deploy/features.js';
 import { Loop } from '../runtime/loop.js';
 import type { Runtime } from '../runtime/runtime.js';
-import type { Database } from '../store/database.js';
-import { leaveWorkers, renewLease, type WorkerManifest } from '../store/workers.js';
+import type { Database } from '../store/connection/database.js';
+import { leaveWorkers, renewLease, type WorkerManifest } from '../store/fleet/workers.js';
 
 const BEATS_PER_LEASE = 6;
 const MAX_BEAT_INTERVAL = 60_000;

@@ -1,6 +1,6 @@
 import { Loop } from '../runtime/loop.js';
 import type { Runtime } from '../runtime/runtime.js';
-import { writeProgress } from '../store/leases.js';
+import { writeProgress } from '../store/steps/leases.js';
 import type { Json } from '../values/payload.js';
 import type { HeldStep } from './capacity.js';
 import type { Holdings } from './holdings.js';

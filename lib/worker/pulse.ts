@@ -2,7 +2,7 @@ import { UnservedAlarm } from '../deploy/unserved-alarm.js';
 import { Loop } from '../runtime/loop.js';
 import type { Runtime } from '../runtime/runtime.js';
 import type { Sql } from '../store/sql.js';
-import { survey } from '../store/survey.js';
+import { survey } from '../store/steps/survey.js';
 import type { Backlog } from './backlog.js';
 
 const IDLE_INTERVAL = 500;

@@ -6,7 +6,7 @@ import { isFinal } from '../run/run.js';
 import { planAdvances, type Planned, type Task } from '../runtime/plan-advances.js';
 import { recordOutcomes, type Report } from '../runtime/record-outcomes.js';
 import type { Runtime } from '../runtime/runtime.js';
-import { readRuns, type LoadedRun } from '../store/read-runs.js';
+import { readRuns, type LoadedRun } from '../store/runs/read-runs.js';
 import { FeatureUnsupportedError } from '../values/errors.js';
 import type { HeldStep } from './capacity.js';
 import type { Holdings } from './holdings.js';

@@ -1,7 +1,7 @@
 import { Loop } from '../runtime/loop.js';
 import { OutcomeTally } from '../runtime/outcome-tally.js';
 import type { Runtime } from '../runtime/runtime.js';
-import { addThroughput } from '../store/throughput.js';
+import { addThroughput } from '../store/queries/throughput.js';
 
 const INTERVAL = 3000;
 

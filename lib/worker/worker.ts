@@ -1,7 +1,7 @@
 import { waitAtMost, type Loop } from '../runtime/loop.js';
 import type { News } from '../runtime/news.js';
 import type { Runtime } from '../runtime/runtime.js';
-import type { WorkerManifest } from '../store/workers.js';
+import type { WorkerManifest } from '../store/fleet/workers.js';
 import { Auditor } from './auditor.js';
 import { Backlog } from './backlog.js';
 import { Capacity } from './capacity.js';

@@ -1,9 +1,14 @@
 import type { Command } from 'commander';
-import type { BulkFilter, BulkOptions, BulkOutcome, BulkResult } from '../../lib/client/bulk-control.js';
-import type { CancelOptions } from '../../lib/client/control.js';
-import { counted } from '../../lib/deploy/wording.js';
+import type {
+  BulkFilter,
+  BulkOptions,
+  BulkOutcome,
+  BulkResult,
+} from '../../lib/client/actions/bulk-control.js';
+import type { CancelOptions } from '../../lib/client/actions/control.js';
 import type { Engine } from '../../lib/engine.js';
 import { InvalidArgumentError } from '../../lib/values/errors.js';
+import { counted } from '../../lib/values/wording.js';
 import { confirm, type ConfirmOptions } from './confirm.js';
 import { withEngine } from './connect.js';
 import { EXIT } from './exit.js';

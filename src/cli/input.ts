@@ -1,7 +1,7 @@
 import { createReadStream, fstatSync } from 'node:fs';
 import { InvalidArgumentError, LimitExceededError } from '../../lib/values/errors.js';
+import { isJson, parseJson } from '../../lib/values/json-input.js';
 import { messageOf } from '../../lib/values/text.js';
-import { isJson, parseJson } from './json-input.js';
 import { note } from './output.js';
 
 const STDIN = '-';

@@ -1,8 +1,8 @@
-import { toQuery } from '../../lib/client/run-filter.js';
+import { toQuery } from '../../lib/client/queries/run-filter.js';
 import type { Engine } from '../../lib/engine.js';
 import type { Graph } from '../../lib/graph/graph.js';
-import { listRuns } from '../../lib/store/list-runs.js';
-import { readWorkflowHash } from '../../lib/store/registrations.js';
+import { readWorkflowHash } from '../../lib/store/fleet/registrations.js';
+import { listRuns } from '../../lib/store/queries/list-runs.js';
 import { InvalidArgumentError, RunNotFoundError, UnknownWorkflowError } from '../../lib/values/errors.js';
 import { parseId } from '../../lib/values/ids.js';
 

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { RunFilter } from '../../lib/client/run-filter.js';
+import type { RunFilter } from '../../lib/client/queries/run-filter.js';
 import { RUN_STATES, type RunState } from '../../lib/run/run.js';
 import { choices, pastTime } from './parsers.js';
 

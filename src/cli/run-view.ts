@@ -6,11 +6,11 @@ import type {
   RunSummary,
   StepDescription,
   WaitingFor,
-} from '../../lib/client/description.js';
-import { counted } from '../../lib/deploy/wording.js';
+} from '../../lib/client/queries/description.js';
 import { display } from '../../lib/values/display.js';
 import type { StoredError } from '../../lib/values/stored-error.js';
 import { toStorableText } from '../../lib/values/text.js';
+import { counted } from '../../lib/values/wording.js';
 import { moment, relative, some, span } from './format.js';
 import { fields, table } from './table.js';
 

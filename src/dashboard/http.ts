@@ -1,6 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { CycloneError } from '../../lib/values/cyclone.error.js';
-import { parseJson } from '../cli/json-input.js';
+import { parseJson } from '../../lib/values/json-input.js';
 
 const MAX_BODY_BYTES = 2 ** 20;
 

@@ -2,7 +2,7 @@ import type { ModulesContainer } from '@nestjs/core';
 import type { PoolConfig } from 'pg';
 import type { DataSource, DataSourceOptions } from 'typeorm';
 import type { EngineOptions } from '../../lib/options.js';
-import { embeddedBehind } from '../../lib/store/embedded-database.js';
+import { embeddedBehind } from '../../lib/store/connection/embedded-database.js';
 import { ConfigurationError } from '../../lib/values/errors.js';
 import type { CycloneOptions } from '../module/cyclone-options.js';
 import { findAppDataSource, isDataSource } from './app-data-source.js';

@@ -1,6 +1,6 @@
 import type { Client } from 'pg';
 import type { DataSource, EntityManager, QueryRunner } from 'typeorm';
-import { CONNECT_TIMEOUT, hangUp } from '../../lib/store/connections.js';
+import { CONNECT_TIMEOUT, hangUp } from '../../lib/store/connection/connections.js';
 import { DatabaseUnavailableError, TransactionError } from '../../lib/values/errors.js';
 
 /** A commit may have deferred constraints to check, and a standby to wait for. */

@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import type { PoolConfig } from 'pg';
-import { EMBEDDED, type EmbeddedDatabase } from '../../lib/store/embedded-database.js';
+import { EMBEDDED, type EmbeddedDatabase } from '../../lib/store/connection/embedded-database.js';
 import { toMilliseconds, type Duration } from '../../lib/values/duration.js';
 import { InvalidArgumentError } from '../../lib/values/errors.js';
 import { Connection } from './connection.js';

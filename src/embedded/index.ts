@@ -1,2 +1,2 @@
-export type { EmbeddedDatabase } from '../../lib/store/embedded-database.js';
+export type { EmbeddedDatabase } from '../../lib/store/connection/embedded-database.js';
 export { embedded, type Embedded, type EmbeddedOptions } from './embedded.js';

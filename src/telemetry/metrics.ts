@@ -1,8 +1,8 @@
 import type { BatchObservableResult, Meter } from '@opentelemetry/api';
 import type { Engine } from '../../lib/engine.js';
 import type { LifecycleEvent } from '../../lib/events.js';
-import { readUnservedWork } from '../../lib/store/unserved-work.js';
 import { waitAtMost } from '../../lib/runtime/loop.js';
+import { readUnservedWork } from '../../lib/store/queries/unserved-work.js';
 
 /** In seconds, from a quick handler to a long backlog. */
 const BUCKETS = [0.005, 0.025, 0.1, 0.5, 1, 5, 15, 60, 300, 900, 3600];

@@ -2,8 +2,8 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { EngineDriver } from '../../lib/client/services.js';
 import type { Engine } from '../../lib/engine.js';
 import { isFinal } from '../../lib/run/run.js';
-import { readStatus } from '../../lib/store/read-status.js';
-import { leaveWorkers } from '../../lib/store/workers.js';
+import { leaveWorkers } from '../../lib/store/fleet/workers.js';
+import { readStatus } from '../../lib/store/runs/read-status.js';
 
 /** Runs the real worker and scanners, but only while the test asks for it. */
 export class Driver implements EngineDriver {

@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { toJson } from '../../lib/values/display.js';
+import { parseJson } from '../../lib/values/json-input.js';
 import { readInputs, type InputOptions } from '../../src/cli/input.js';
-import { parseJson } from '../../src/cli/json-input.js';
 import { duration, pastTime, time } from '../../src/cli/parsers.js';
 import { tempFile } from './support.js';
 

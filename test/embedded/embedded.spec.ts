@@ -6,7 +6,7 @@ import { embedded, type Embedded } from 'nestjs-cyclone/embedded';
 import pg from 'pg';
 import { DataSource, EntitySchema } from 'typeorm';
 import { beforeAll, beforeEach, describe, expect, it, onTestFinished, vi } from 'vitest';
-import { embeddedBehind, isEmbedded } from '../../lib/store/embedded-database.js';
+import { embeddedBehind, isEmbedded } from '../../lib/store/connection/embedded-database.js';
 import { spawnFixture } from '../support/process.js';
 import { until } from '../support/until.js';
 

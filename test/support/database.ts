@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import pg from 'pg';
 import { describe, inject, onTestFinished } from 'vitest';
-import type { EmbeddedDatabase } from '../../lib/store/embedded-database.js';
+import type { EmbeddedDatabase } from '../../lib/store/connection/embedded-database.js';
 import { turnHostile } from '../environments/hostile-host.js';
 
 const serverUrl = inject('serverUrl');

@@ -1,5 +1,5 @@
 import type { Runtime } from '../../runtime/runtime.js';
-import { readUnknownFeatures, readWorkersLacking } from '../../store/features.js';
+import { readUnknownFeatures, readWorkersLacking } from '../../store/fleet/features.js';
 import { whyUnfit } from '../features.js';
 import { whyTooNew, type MigrationStatus } from '../migrator.js';
 import type { Finding } from './report.js';

@@ -1,8 +1,8 @@
 import { Facts } from '../../run/facts.js';
 import type { Run } from '../../run/run.js';
 import type { Runtime } from '../../runtime/runtime.js';
-import { readFacts, type Wanted } from '../../store/read-facts.js';
-import { storedInputs, unfinishedRuns } from '../../store/unfinished-work.js';
+import { storedInputs, unfinishedRuns } from '../../store/fleet/unfinished-work.js';
+import { readFacts, type Wanted } from '../../store/runs/read-facts.js';
 import type { InputAudit } from './input-audit.js';
 import { Forecast } from './upcoming-inputs.js';
 

@@ -2,11 +2,11 @@ import { nameOfKind } from '../../graph/kind.js';
 import type { Registry } from '../../registry/registry.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { declaredSchedules } from '../../schedules/declared.js';
-import { sampleFailedRuns, sampleUnfinishedRuns } from '../../store/kind-usage.js';
-import type { Session } from '../../store/session.js';
-import { stepsOutsideQueues } from '../../store/unfinished-work.js';
+import type { Session } from '../../store/connection/session.js';
+import { sampleFailedRuns, sampleUnfinishedRuns } from '../../store/fleet/kind-usage.js';
+import { stepsOutsideQueues } from '../../store/fleet/unfinished-work.js';
+import { counted, quoted } from '../../values/wording.js';
 import { listKinds, type KindInfo } from '../kinds.js';
-import { counted, quoted } from '../wording.js';
 import { SAMPLES, type Finding } from './report.js';
 
 /** Compares the kinds that the database needs with those that this build serves and uses. */

@@ -1,5 +1,5 @@
 import type { Registry } from '../../registry/registry.js';
-import { counted } from '../wording.js';
+import { counted } from '../../values/wording.js';
 import { InputJudge, type ExpectedInput } from './input-judge.js';
 import { SAMPLES, type CheckOptions, type Finding } from './report.js';
 

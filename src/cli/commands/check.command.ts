@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import type { CheckReport } from '../../../lib/deploy/check/report.js';
-import { counted } from '../../../lib/deploy/wording.js';
 import { InvalidArgumentError } from '../../../lib/values/errors.js';
 import { show } from '../../../lib/values/text.js';
+import { counted } from '../../../lib/values/wording.js';
 import { databaseUrl } from '../connect.js';
 import { EXIT } from '../exit.js';
 import { APP_OPTION, exitAfter, findingLine } from '../findings.js';

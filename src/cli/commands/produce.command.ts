@@ -2,9 +2,9 @@ import { Option, type Command } from 'commander';
 import type { CallOptions } from '../../../lib/client/call-options.js';
 import type { CycloneClient } from '../../../lib/client/cyclone-client.js';
 import type { RunHandle } from '../../../lib/client/run-handle.js';
-import { counted } from '../../../lib/deploy/wording.js';
 import { display } from '../../../lib/values/display.js';
 import { InvalidArgumentError, NoOutputError, PayloadError } from '../../../lib/values/errors.js';
+import { counted } from '../../../lib/values/wording.js';
 import { withEngine } from '../connect.js';
 import type { Input, InputOptions } from '../input.js';
 import { answer, note } from '../output.js';
@@ -64,7 +64,7 @@ async function makeRuns(
   { file, each, whole, wait, metadata, ...placement }: ProduceOptions,
 ): Promise<void> {
   const { readInputs } = await import('../input.js');
-  const { parseJson } = await import('../json-input.js');
+  const { parseJson } = await import('../../../lib/values/json-input.js');
   const inputs = await readInputs(argument, { file, each, whole });
   if (wait !== undefined && inputs.length !== 1) {
     throw new InvalidArgumentError(

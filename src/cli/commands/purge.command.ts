@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import type { PurgeOptions, PurgeResult } from '../../../lib/client/purge.js';
-import { counted } from '../../../lib/deploy/wording.js';
+import type { PurgeOptions, PurgeResult } from '../../../lib/client/actions/purge.js';
 import { FINAL_RUN_STATES, type FinalRunState } from '../../../lib/run/run.js';
+import { counted } from '../../../lib/values/wording.js';
 import { confirm, type ConfirmOptions } from '../confirm.js';
 import { withEngine } from '../connect.js';
 import { answer } from '../output.js';

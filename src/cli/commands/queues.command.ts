@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { QueueInfo } from '../../../lib/client/queues.js';
+import type { QueueInfo } from '../../../lib/client/operations/queues.js';
 import { withEngine } from '../connect.js';
 import { span } from '../format.js';
 import { answer, note } from '../output.js';

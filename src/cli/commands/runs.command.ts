@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { StepsOptions } from '../../../lib/client/list-steps.js';
+import type { StepsOptions } from '../../../lib/client/queries/list-steps.js';
 import { STEP_STATES } from '../../../lib/run/run.js';
 import { InvalidArgumentError } from '../../../lib/values/errors.js';
 import { withEngine } from '../connect.js';

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { ScheduleInfo } from '../../../lib/client/schedule-info.js';
+import type { ScheduleInfo } from '../../../lib/client/operations/schedule-info.js';
 import { CycloneError } from '../../../lib/values/cyclone.error.js';
 import { confirm, type ConfirmOptions } from '../confirm.js';
 import { withEngine } from '../connect.js';

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { counted } from '../../../lib/deploy/wording.js';
+import { counted } from '../../../lib/values/wording.js';
 import { withEngine } from '../connect.js';
 import { EXIT } from '../exit.js';
 import { some } from '../format.js';

@@ -1,10 +1,10 @@
 import type { CycloneClient } from '../../../lib/client/cyclone-client.js';
-import type { QueueInfo, QueueResult } from '../../../lib/client/queues.js';
-import type { ScheduleInfo } from '../../../lib/client/schedule-info.js';
-import type { ThroughputOptions, ThroughputPoint } from '../../../lib/client/stats.js';
+import type { QueueInfo, QueueResult } from '../../../lib/client/operations/queues.js';
+import type { ScheduleInfo } from '../../../lib/client/operations/schedule-info.js';
+import type { ThroughputOptions, ThroughputPoint } from '../../../lib/client/operations/stats.js';
 import type { KindInfo, RestoreResult, RetireResult } from '../../../lib/deploy/kinds.js';
 import type { WorkerInfo } from '../../../lib/deploy/workers.js';
-import type { UnservedWork } from '../../../lib/store/unserved-work.js';
+import type { UnservedWork } from '../../../lib/store/queries/unserved-work.js';
 import type { Fields } from './fields.js';
 import type { Presenter } from './presenter.js';
 import { SharedRead, type Reading } from './shared-read.js';

@@ -1,4 +1,4 @@
-import type { Payloads, RunSummary, StepDescription } from '../../../lib/client/description.js';
+import type { Payloads, RunSummary, StepDescription } from '../../../lib/client/queries/description.js';
 import { toJson } from '../../../lib/values/display.js';
 import type { StoredError } from '../../../lib/values/stored-error.js';
 import type { Redact, RedactContext } from '../options.js';

@@ -1,18 +1,18 @@
-import type { BulkResult } from '../../../lib/client/bulk-control.js';
-import type { ControlResult } from '../../../lib/client/control.js';
+import type { BulkResult } from '../../../lib/client/actions/bulk-control.js';
+import type { ControlResult } from '../../../lib/client/actions/control.js';
+import type { SignalResult } from '../../../lib/client/actions/signal.js';
 import type { CycloneClient } from '../../../lib/client/cyclone-client.js';
 import type {
   NodeDescription,
   RunDescription,
   RunSummary,
   StepDescription,
-} from '../../../lib/client/description.js';
-import type { RunFilter } from '../../../lib/client/run-filter.js';
-import type { SignalResult } from '../../../lib/client/signal.js';
+} from '../../../lib/client/queries/description.js';
+import type { RunFilter } from '../../../lib/client/queries/run-filter.js';
 import type { RunState, StepState } from '../../../lib/run/run.js';
 import { RunNotFoundError } from '../../../lib/values/errors.js';
 import { parseId } from '../../../lib/values/ids.js';
-import { parseJson } from '../../cli/json-input.js';
+import { parseJson } from '../../../lib/values/json-input.js';
 import type { Fields } from './fields.js';
 import type { Presenter, ShownPayloads, ShownRun, ShownStep } from './presenter.js';
 

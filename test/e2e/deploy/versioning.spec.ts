@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { z } from 'zod';
-import { readUnservedWork } from '../../../lib/store/unserved-work.js';
+import { readUnservedWork } from '../../../lib/store/queries/unserved-work.js';
 import { defineStep, defineWorkflow } from '../../../src/index.js';
 import { bootApp, handler, type TestApp } from '../../support/app.js';
 import { until } from '../../support/until.js';

@@ -1,6 +1,6 @@
 import pg from 'pg';
 import { expect, it, onTestFinished } from 'vitest';
-import { terminateLapsedBackends } from '../../../lib/store/workers.js';
+import { terminateLapsedBackends } from '../../../lib/store/fleet/workers.js';
 import { raw, sql } from '../../../lib/store/sql.js';
 import { bootApp, handler } from '../../support/app.js';
 import { describeOnServer, isPooled, testDatabase, type TestDatabase } from '../../support/database.js';

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { PURGE_ROWS } from '../../../lib/store/purge-runs.js';
+import { PURGE_ROWS } from '../../../lib/store/runs/purge-runs.js';
 import { defineWorkflow, RunNotFoundError } from '../../../src/index.js';
 import { bootApp } from '../../support/app.js';
 import { describeOnServer, type TestDatabase } from '../../support/database.js';

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { from, lastValueFrom } from 'rxjs';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { RunWatchers } from '../../../lib/client/run-watchers.js';
+import { RunWatchers } from '../../../lib/client/waiting/run-watchers.js';
 import { ClientClosedError, RunNotFoundError } from '../../../src/index.js';
 import { bootApp, handler } from '../../support/app.js';
 import { range } from '../../support/runs.js';

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { readTime } from '../../../lib/store/survey.js';
+import { readTime } from '../../../lib/store/steps/survey.js';
 import { defineStep, defineWorkflow, type ScheduleOptions } from '../../../src/index.js';
 import { bootApp, handler, type AppOptions } from '../../support/app.js';
 import { describeOnServer } from '../../support/database.js';

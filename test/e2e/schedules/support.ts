@@ -1,4 +1,4 @@
-import { readTime } from '../../../lib/store/survey.js';
+import { readTime } from '../../../lib/store/steps/survey.js';
 import type { TestApp } from '../../support/app.js';
 import { until } from '../../support/until.js';
 

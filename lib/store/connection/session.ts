@@ -1,0 +1,58 @@
+import { randomBytes } from 'node:crypto';
+import type { ClientBase, CustomTypesConfig, QueryConfig } from 'pg';
+import { render, type Sql } from '../sql.js';
+
+/** Somewhere to run a statement: a pool, one of its transactions, or a user's transaction. */
+export interface Session {
+  /** For a user's transaction, the same object whenever it is given. */
+  readonly owner?: object;
+  /** For a user's transaction: prepares statements, so each must have a plan that no table size can spoil. */
+  readonly preparing?: Session;
+  query<Row = never>(statement: Sql): Promise<Row[]>;
+}
+
+const asText = (text: string): string => text;
+const PARSERS: Record<number, (text: string) => unknown> = {
+  16: (text) => text === 't',
+  20: Number,
+  21: Number,
+  23: Number,
+  114: JSON.parse,
+  700: Number,
+  701: Number,
+  1700: Number,
+  3802: JSON.parse,
+};
+
+/** Every statement carries its own parsers, since the host may have changed the driver's global ones. */
+const TYPES = { getTypeParser: (oid: number) => PARSERS[oid] ?? asText } as CustomTypesConfig;
+
+/** Statements vary in shape, and each prepared one costs every backend memory. */
+const MAX_PREPARED = 256;
+/** The ESM and the CommonJS build may both be loaded, and share the app's connections. */
+const PREFIX = `cyclone_${randomBytes(4).toString('hex')}_`;
+const names = new Map<string, string>();
+
+function nameOf(text: string): string | undefined {
+  if (names.size < MAX_PREPARED && !names.has(text)) names.set(text, `${PREFIX}${names.size}`);
+  return names.get(text);
+}
+
+export interface StatementOptions {
+  readonly schema: string;
+  readonly prepare: boolean;
+  /** Milliseconds to wait for the reply. The statement may still commit, so the connection is then unusable. */
+  readonly timeout?: number;
+}
+
+export async function runStatement<Row>(
+  client: ClientBase,
+  statement: Sql,
+  { schema, prepare, timeout }: StatementOptions,
+): Promise<Row[]> {
+  const { text, values } = render(statement, schema);
+  const name = prepare && values.length > 0 ? nameOf(text) : undefined;
+  const config = { text, values, name, types: TYPES, query_timeout: timeout };
+  const result = await client.query(config as QueryConfig);
+  return (Array.isArray(result) ? (result.at(-1) as typeof result) : result).rows as Row[];
+}
