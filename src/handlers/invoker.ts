@@ -35,7 +35,9 @@ export function createInvoker(hosted: HostedProvider, method: string | symbol, e
 function openScope({ host, provider }: HostedProvider, ctx: StepContext): ContextId {
   const contextId = ContextIdFactory.getByRequest(ctx);
   Object.defineProperty(ctx, REQUEST_CONTEXT_ID, { value: contextId });
-  const request = provider.isDependencyTreeDurable() ? (contextId.payload ?? ctx) : ctx;
+  const request = provider.isDependencyTreeDurable()
+    ? (contextId.payload ?? ctx)
+    : Object.assign(ctx, contextId.payload);
   moduleRefOf(host).registerRequestByContextId(request, contextId);
   return contextId;
 }

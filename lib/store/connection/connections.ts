@@ -28,7 +28,8 @@ export function isDirect(client: pg.ClientBase, backendPid: number): boolean {
 
 /** Closes a connection without the goodbye, which would wait for ever on a silent socket. */
 export function hangUp(client: pg.ClientBase | undefined): void {
-  (client as pg.Client | undefined)?.connection.stream.destroy();
+  // The native client has no socket to reach.
+  (client as Partial<pg.Client> | undefined)?.connection?.stream.destroy();
 }
 
 interface Waiter {

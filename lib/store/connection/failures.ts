@@ -51,7 +51,7 @@ export function classify(error: unknown, couldCommit: boolean): unknown {
   const state = sqlState(error);
   if (state !== undefined && !PASSING.test(state)) return error;
   // The server may close a connection after it has committed; any other error of its own means a rollback.
-  const unknown = couldCommit && (state === undefined || /^(08|57P)/.test(state));
+  const unknown = couldCommit && (state === undefined || /^(08|57P|40003)/.test(state));
   const consequence = unknown ? 'The write may or may not have been committed.' : 'Nothing was written.';
   return new DatabaseUnavailableError(
     `PostgreSQL did not complete a statement (${messageOf(error)}). ${consequence}`,
