@@ -6,7 +6,8 @@ import { turnHostile } from '../environments/hostile-host.js';
 
 const serverUrl = inject('serverUrl');
 const { CYCLONE_TEST_ADMIN_URL, CYCLONE_TEST_HOSTILE, CYCLONE_TEST_POOLED } = process.env;
-const shield = CYCLONE_TEST_HOSTILE ? turnHostile() : {};
+/** Settings for a test's own connections, which a hostile host must not reach. */
+export const shield = CYCLONE_TEST_HOSTILE ? turnHostile() : {};
 
 /** Whether the server is behind a pooler in transaction mode. */
 export const isPooled: boolean = CYCLONE_TEST_POOLED !== undefined;

@@ -18,9 +18,9 @@ describe("a handler's context", () => {
   });
 
   it("keeps a transactional step's manager when it is spread", async () => {
-    const query = (_: unknown, ctx: StepContext) => ({ ...ctx }).manager.query('SELECT 1 AS one');
+    const query = (_: unknown, ctx: StepContext) => ({ ...ctx }).manager.query(`SELECT 'one' AS one`);
     const { cyclone } = await bootApp({ providers: [handler('query', query, { transactional: true })] });
-    expect(await (await cyclone.enqueue('query')).result()).toEqual([{ one: 1 }]);
+    expect(await (await cyclone.enqueue('query')).result()).toEqual([{ one: 'one' }]);
   });
 
   it('warns of a snooze that the handler does not return', async () => {

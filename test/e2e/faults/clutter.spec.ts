@@ -2,6 +2,7 @@ import pg from 'pg';
 import { expect, it } from 'vitest';
 import { defineStep } from '../../../src/index.js';
 import { bootApp } from '../../support/app.js';
+import { shield } from '../../support/database.js';
 import { until } from '../../support/until.js';
 import { echo, heldStep } from '../core/helpers.js';
 import { describeWithBinaries, ownServer } from './support.js';
@@ -16,7 +17,7 @@ async function observedWorker() {
   const held = heldStep('saturated', { concurrency: { limit: 1 } });
   const { cyclone } = await bootApp({ database: url, schema: 'public', providers: [echo, held.provider] });
   async function connect() {
-    const client = new pg.Client(url).on('error', () => {});
+    const client = new pg.Client({ connectionString: url, ...shield }).on('error', () => {});
     await client.connect();
     return client;
   }

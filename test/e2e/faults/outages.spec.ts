@@ -2,6 +2,7 @@ import pg from 'pg';
 import { expect, it } from 'vitest';
 import { DatabaseUnavailableError, defineStep } from '../../../src/index.js';
 import { bootApp, handler } from '../../support/app.js';
+import { shield } from '../../support/database.js';
 import { until } from '../../support/until.js';
 import { echo, flow, heldStep } from '../core/helpers.js';
 import { describeWithBinaries, ownServer, proxyTo } from './support.js';
@@ -9,7 +10,7 @@ import { describeWithBinaries, ownServer, proxyTo } from './support.js';
 const schema = 'public';
 
 async function query(url: string, text: string) {
-  const client = new pg.Client(url);
+  const client = new pg.Client({ connectionString: url, ...shield });
   await client.connect();
   return (await client.query(text).finally(() => client.end())).rows;
 }

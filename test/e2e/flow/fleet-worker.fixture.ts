@@ -14,7 +14,9 @@ async function visit(budget: string, n: number): Promise<void> {
     [budget, n, process.pid],
   );
   while ((await pool.query(`SELECT FROM ${schema}.holds`)).rowCount) await pause(50);
-  await pool.query(`UPDATE ${schema}.visits SET ended = clock_timestamp() WHERE id = $1`, [rows[0].id]);
+  // Where the default is SERIALIZABLE, visits that end together would abort each other.
+  await pool.query(`BEGIN ISOLATION LEVEL READ COMMITTED;
+    UPDATE ${schema}.visits SET ended = clock_timestamp() WHERE id = ${rows[0].id}; COMMIT`);
 }
 
 type Input = { key: string; n: number };

@@ -186,11 +186,11 @@ describe('steps', () => {
     const Greet = defineStep('greet', { input: z.object({ name: z.string().default('you') }) });
     const { tester } = await setUp([
       handler(Greet, ({ name }, ctx) => `${name} ${ctx.attempt}`),
-      handler('ask', (_, ctx) => ctx.manager.query('SELECT 1 AS one'), { transactional: true }),
+      handler('ask', (_, ctx) => ctx.manager.query(`SELECT 'one' AS one`), { transactional: true }),
       handler('poll', (_, ctx) => ctx.snooze('1s')),
     ]);
     expect(await tester.runStep(Greet, {}, { attempt: 3 })).toBe('you 3');
-    expect(await tester.runStep('ask', null)).toEqual([{ one: 1 }]);
+    expect(await tester.runStep('ask', null)).toEqual([{ one: 'one' }]);
     expect(await tester.runStep('poll', null)).toMatchObject({ type: 'snooze', delay: 1000 });
     await expect(tester.runStep('greet', { name: 1 })).rejects.toThrow(/name/);
     await expect(tester.runStep('missing', null)).rejects.toThrow(/missing/);
