@@ -21,6 +21,9 @@ export const describeOnServer = describe.runIf(hasServer);
 /** For suites that set up a connection in ways that a pooler refuses, such as startup options. */
 export const describeUnpooled = describe.runIf(hasServer && !isPooled);
 
+/** For suites in which Cyclone creates a schema, which a role that owns only its own cannot. */
+export const describeCreatingSchemas = describe.runIf(hasServer && !CYCLONE_TEST_ADMIN_URL);
+
 export interface TestDatabase {
   /** For the module's `database` option. */
   database: string | EmbeddedDatabase;

@@ -11,7 +11,7 @@ import {
 } from '../../../src/index.js';
 import { CycloneTester, CycloneTestingModule } from '../../../src/testing/index.js';
 import { handler } from '../../support/app.js';
-import { describeOnServer, testDatabase } from '../../support/database.js';
+import { describeCreatingSchemas, testDatabase } from '../../support/database.js';
 
 const Double = defineStep<number, number>('double');
 const doubler = () => handler(Double, (n) => n * 2);
@@ -82,7 +82,7 @@ describe('set-up', () => {
   });
 });
 
-describeOnServer('on a URL', () => {
+describeCreatingSchemas('on a URL', () => {
   it('uses a schema of its own, and drops it', async () => {
     const db = await testDatabase();
     const { app, cyclone, tester } = await compile({
