@@ -1,19 +1,64 @@
 // Builds dist/esm and dist/cjs. Both ship, since Jest loads only one or the other, by the host's Nest version.
+// tsc compiles, and its modules are then joined into a few files, which load much faster.
 import { execFileSync } from 'node:child_process';
-import { rmSync, writeFileSync } from 'node:fs';
+import { cpSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { join } from 'node:path';
-import { root } from './entry-points.js';
+import { join, relative } from 'node:path';
+import { build } from 'rolldown';
+import { entryPoints, isPackage, root } from './entry-points.js';
 import { buildPage } from './page.js';
 
 const tsc = createRequire(import.meta.url).resolve('typescript/bin/tsc');
+const dist = join(root, 'dist');
+const compiled = join(dist, 'compiled');
+const entries = Object.values(entryPoints).map((file) => relative(root, file).replace(/\.ts$/, ''));
 
-rmSync(join(root, 'dist'), { recursive: true, force: true });
-for (const project of ['tsconfig.build.json', 'tsconfig.cjs.json']) {
-  execFileSync(process.execPath, [tsc, '--project', project], { cwd: root, stdio: 'inherit' });
+rmSync(dist, { recursive: true, force: true });
+const flags = [
+  '--project',
+  'tsconfig.build.json',
+  '--outDir',
+  compiled,
+  '--declarationDir',
+  join(dist, 'esm'),
+];
+execFileSync(process.execPath, [tsc, ...flags], { cwd: root, stdio: 'inherit' });
+writeFileSync(
+  join(compiled, 'src/dashboard/page-assets.js'),
+  `export const assets = ${JSON.stringify(await buildPage())};\n`,
+);
+// The declarations read the same in both formats.
+cpSync(join(dist, 'esm'), join(dist, 'cjs'), { recursive: true });
+writeFileSync(join(dist, 'cjs/package.json'), '{ "type": "commonjs" }\n');
+
+await link('esm', [...entries, 'src/cli/main']);
+await link('cjs', entries);
+rmSync(compiled, { recursive: true });
+
+/**
+ * One build for all entries, so that they share one copy of each class.
+ *
+ * @param {'esm' | 'cjs'} format
+ * @param {string[]} names
+ */
+function link(format, names) {
+  return build({
+    cwd: compiled,
+    input: Object.fromEntries(names.map((name) => [name, `./${name}.js`])),
+    platform: 'node',
+    external: isPackage,
+    tsconfig: false,
+    // A warning means that the formats differ, as over `import.meta`.
+    onLog: (level, log, report) => report(level === 'warn' ? 'error' : level, log),
+    output: {
+      format,
+      dir: join(dist, format),
+      chunkFileNames: 'chunks/[name].js',
+      keepNames: true,
+      comments: { jsdoc: false },
+      // Jest's loader crashes on `import()` without a Node flag.
+      dynamicImportInCjs: false,
+      esModule: true,
+    },
+  });
 }
-writeFileSync(join(root, 'dist/cjs/package.json'), '{ "type": "commonjs" }\n');
-
-const assets = JSON.stringify(await buildPage());
-writeFileSync(join(root, 'dist/esm/src/dashboard/page-assets.js'), `export const assets = ${assets};\n`);
-writeFileSync(join(root, 'dist/cjs/src/dashboard/page-assets.js'), `exports.assets = ${assets};\n`);

@@ -1,10 +1,10 @@
 import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { mkdir, rename, writeFile } from 'node:fs/promises';
-import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { rolldown } from 'rolldown';
-import { entryPoints, root } from './entry-points.js';
+import { entryPoints, isPackage, root } from './entry-points.js';
 import { pagePlugin } from './page.js';
 
 /**
@@ -31,8 +31,7 @@ export async function bundle(file) {
 /** @param {string} id */
 function resolveId(id) {
   if (id in entryPoints) return entryPoints[id];
-  const isPackage = !/^(\.|\0|@oxc-project\/runtime)/.test(id) && !isAbsolute(id);
-  return isPackage ? { id, external: true } : null;
+  return isPackage(id) ? { id, external: true } : null;
 }
 
 /**

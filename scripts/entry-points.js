@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { isAbsolute, join } from 'node:path';
 
 export const root = join(import.meta.dirname, '..');
 
@@ -10,3 +10,12 @@ const paths = JSON.parse(readFileSync(join(root, 'tsconfig.json'), 'utf8')).comp
 export const entryPoints = Object.fromEntries(
   Object.entries(paths).map(([name, [file]]) => [name, join(root, file)]),
 );
+
+/**
+ * Whether an import names a package, which stays outside every bundle.
+ *
+ * @param {string} id
+ */
+export function isPackage(id) {
+  return !/^(\.|\0|@oxc-project\/runtime)/.test(id) && !isAbsolute(id);
+}
