@@ -6,9 +6,10 @@ import type {
   BulkResult,
 } from '../../lib/client/actions/bulk-control.js';
 import type { CancelOptions } from '../../lib/client/actions/control.js';
+import type { RunNowOptions } from '../../lib/client/actions/run-now.js';
 import type { Engine } from '../../lib/engine.js';
 import { InvalidArgumentError } from '../../lib/values/errors.js';
-import { counted } from '../../lib/values/wording.js';
+import { counted, grouped } from '../../lib/values/wording.js';
 import { confirm, type ConfirmOptions } from './confirm.js';
 import { withEngine } from './connect.js';
 import { EXIT } from './exit.js';
@@ -18,6 +19,7 @@ import { filterOf, type FilterOptions } from './run-filter.js';
 
 const WORDS = {
   retry: { ask: 'Retry', doing: 'Retrying', done: 'Retried' },
+  runNow: { ask: 'Expedite', doing: 'Expediting', done: 'Expedited' },
   cancel: { ask: 'Cancel', doing: 'Cancelling', done: 'Cancelled' },
   pause: { ask: 'Pause', doing: 'Pausing', done: 'Paused' },
   resume: { ask: 'Resume', doing: 'Resuming', done: 'Resumed' },
@@ -25,7 +27,7 @@ const WORDS = {
 
 export type Action = keyof typeof WORDS;
 
-export interface ControlOptions extends FilterOptions, ConfirmOptions, CancelOptions {
+export interface ControlOptions extends FilterOptions, ConfirmOptions, CancelOptions, RunNowOptions {
   readonly all?: boolean;
   readonly dryRun?: boolean;
 }
@@ -37,6 +39,8 @@ const UNCHANGED: Readonly<Partial<Record<BulkOutcome, string>>> = {
   'already-paused': 'had been paused already',
   'not-paused': 'had not been paused',
   'not-failed': 'had not failed',
+  'not-delayed': 'had no backoff or delay that this ends',
+  'kind-retired': 'needed a kind that is retired',
   compensated: 'had compensated, and must be submitted anew',
   'has-parent': 'had a parent, which is the run to retry',
   'not-found': 'could not be found',
@@ -47,10 +51,13 @@ const UNCHANGED: Readonly<Partial<Record<BulkOutcome, string>>> = {
 /** Outcomes that leave a run as the person wants it, so that a script can repeat the command. */
 const AS_WANTED: Readonly<Record<Action, readonly BulkOutcome[]>> = {
   retry: [],
+  runNow: [],
   cancel: ['already-ending'],
   pause: ['already-paused'],
   resume: ['not-paused'],
 };
+
+const verbOf = (action: Action): string => WORDS[action].ask.toLowerCase();
 
 /** One id is acted on at once. Anything more is counted first, and confirmed. */
 export async function controlRuns(
@@ -63,7 +70,7 @@ export async function controlRuns(
   const hasConditions = Object.values(conditions).some((value) => value !== undefined);
   if (ids.length === 0 && !hasConditions && !options.all) {
     throw new InvalidArgumentError(
-      `Say which runs to ${action}: give ids, a filter such as --name, or --all.`,
+      `Say which runs to ${verbOf(action)}: give ids, a filter such as --name, or --all.`,
     );
   }
   await withEngine(command, (engine) =>
@@ -87,8 +94,7 @@ async function controlOne(
   command: Command,
 ): Promise<void> {
   const run = client.run(id);
-  const { compensate, reason } = options;
-  const result = await (action === 'cancel' ? run.cancel({ compensate, reason }) : run[action]());
+  const result = await run[action](ownOptions(action, options));
   const { changed, outcome, state } = result;
   answer(command, result, () => [
     changed
@@ -106,12 +112,10 @@ async function controlMany(
   options: ControlOptions,
   command: Command,
 ): Promise<void> {
-  const { compensate, reason, dryRun, yes } = options;
+  const { dryRun, yes } = options;
   const { ask, doing } = WORDS[action];
   const apply = (runs: BulkFilter, bulk: BulkOptions): Promise<BulkResult> =>
-    action === 'cancel'
-      ? client.runs.cancel(runs, { ...bulk, compensate, reason })
-      : client.runs[action](runs, bulk);
+    client.runs[action](runs, { ...bulk, ...ownOptions(action, options) });
 
   let total: number | undefined;
   if (dryRun || !yes) {
@@ -130,6 +134,15 @@ async function controlMany(
   report(command, action, filter, result);
 }
 
+/** The client refuses an option that an action does not take. */
+function ownOptions(
+  action: Action,
+  { compensate, reason, includeDelayed }: ControlOptions,
+): CancelOptions & RunNowOptions {
+  if (action === 'cancel') return { compensate, reason };
+  return action === 'runNow' ? { includeDelayed } : {};
+}
+
 function report(command: Command, action: Action, filter: BulkFilter, result: BulkResult): void {
   const { dryRun, matched, changed, errors } = result;
   const unchanged = (Object.entries(result.outcomes) as [BulkOutcome, number][]).filter(
@@ -137,12 +150,12 @@ function report(command: Command, action: Action, filter: BulkFilter, result: Bu
   );
   answer(command, result, () => [
     dryRun
-      ? `Would try to ${action} ${counted(matched, 'run')}. Nothing was changed.`
-      : `${WORDS[action].done} ${changed.toLocaleString('en-US')} of ${counted(matched, 'matching run')}.`,
+      ? `Would try to ${verbOf(action)} ${counted(matched, 'run')}. Nothing was changed.`
+      : `${WORDS[action].done} ${grouped(changed)} of ${counted(matched, 'matching run')}.`,
     ...unchanged.map(([outcome, runs]) => `  ${counted(runs, 'run')} ${UNCHANGED[outcome]}.`),
     ...errors.map(({ runId, message }) => `  ${runId}: ${message}`),
   ]);
-  // On a busy queue, some of what a filter matches finishes before its turn.
-  const harmless = [...AS_WANTED[action], ...(filter.ids ? [] : ['already-finished'])];
+  // On a busy queue, some of what a filter matches finishes before its turn, or is in no backoff.
+  const harmless = [...AS_WANTED[action], ...(filter.ids ? [] : ['already-finished', 'not-delayed'])];
   if (unchanged.some(([outcome]) => !harmless.includes(outcome))) process.exitCode = EXIT.failed;
 }

@@ -1,4 +1,5 @@
 import { printable } from '../../lib/values/text.js';
+import { grouped } from '../../lib/values/wording.js';
 
 /** Milliseconds between redraws on a terminal, and between lines in a log. */
 const REDRAW_INTERVAL = 250;
@@ -22,7 +23,7 @@ export async function withProgress<T>(
   const timer = setInterval(draw, stderr.isTTY ? REDRAW_INTERVAL : LOG_INTERVAL);
   try {
     return await work((done, total) => {
-      count = `: ${done.toLocaleString('en-US')}${total === undefined ? '' : ` of ${total.toLocaleString('en-US')}`}`;
+      count = `: ${grouped(done)}${total === undefined ? '' : ` of ${grouped(total)}`}`;
     });
   } finally {
     clearInterval(timer);

@@ -1,4 +1,5 @@
 import { printable } from '../../lib/values/text.js';
+import { grouped } from '../../lib/values/wording.js';
 
 export type Cell = string | number | null | undefined;
 
@@ -39,5 +40,5 @@ function isBlank(cell: Cell): cell is null | undefined | '' {
 
 function textOf(cell: Cell): string {
   if (isBlank(cell)) return '-';
-  return typeof cell === 'number' ? cell.toLocaleString('en-US') : printable(cell);
+  return typeof cell === 'number' ? grouped(cell) : printable(cell);
 }

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { PurgeOptions, PurgeResult } from '../../../lib/client/actions/purge.js';
 import { FINAL_RUN_STATES, type FinalRunState } from '../../../lib/run/run.js';
-import { counted } from '../../../lib/values/wording.js';
+import { counted, grouped } from '../../../lib/values/wording.js';
 import { confirm, type ConfirmOptions } from '../confirm.js';
 import { withEngine } from '../connect.js';
 import { answer } from '../output.js';
@@ -59,7 +59,7 @@ async function purge(
 
 function runsIn({ purged, byState }: PurgeResult): string {
   const parts = Object.entries(byState).flatMap(([state, runs]) =>
-    runs > 0 ? `${runs.toLocaleString('en-US')} ${state}` : [],
+    runs > 0 ? `${grouped(runs)} ${state}` : [],
   );
   return counted(purged, 'run') + (parts.length > 0 ? ` (${parts.join(', ')})` : '');
 }

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { counted } from '../../../lib/values/wording.js';
+import { counted, grouped } from '../../../lib/values/wording.js';
 import { withEngine } from '../connect.js';
 import { EXIT } from '../exit.js';
 import { some } from '../format.js';
@@ -58,8 +58,7 @@ function showStatus(command: Command): Promise<void> {
         'Last hour': Object.entries(lastHour)
           .map(([outcome, steps]) => `${counted(steps, 'step')} ${outcome}`)
           .join(', '),
-        'Failed runs':
-          failedRuns < MAX_COUNTED ? failedRuns : `${MAX_COUNTED.toLocaleString('en-US')} or more`,
+        'Failed runs': failedRuns < MAX_COUNTED ? failedRuns : `${grouped(MAX_COUNTED)} or more`,
       }),
       '',
       ...queueTable(queues),
