@@ -3,15 +3,15 @@
 import { execFileSync } from 'node:child_process';
 import { cpSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { join, relative } from 'node:path';
+import { join } from 'node:path';
 import { build } from 'rolldown';
-import { entryPoints, isPackage, root } from './entry-points.js';
+import { entryName, entryPoints, isPackage, root } from './entry-points.js';
 import { buildPage } from './page.js';
 
 const tsc = createRequire(import.meta.url).resolve('typescript/bin/tsc');
 const dist = join(root, 'dist');
 const compiled = join(dist, 'compiled');
-const entries = Object.values(entryPoints).map((file) => relative(root, file).replace(/\.ts$/, ''));
+const entries = Object.values(entryPoints).map(entryName);
 
 rmSync(dist, { recursive: true, force: true });
 const flags = [

@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { isAbsolute, join } from 'node:path';
+import { isAbsolute, join, relative } from 'node:path';
 
 export const root = join(import.meta.dirname, '..');
 
@@ -10,6 +10,15 @@ const paths = JSON.parse(readFileSync(join(root, 'tsconfig.json'), 'utf8')).comp
 export const entryPoints = Object.fromEntries(
   Object.entries(paths).map(([name, [file]]) => [name, join(root, file)]),
 );
+
+/**
+ * A source file's place in each build, with no extension.
+ *
+ * @param {string} file
+ */
+export function entryName(file) {
+  return relative(root, file).replace(/\.ts$/, '');
+}
 
 /**
  * Whether an import names a package, which stays outside every bundle.

@@ -11,6 +11,7 @@ export const ENGINES = {
   bullmq: { title: 'BullMQ, Postgres', peer: true },
   openworkflow: { title: 'OpenWorkflow', peer: true },
   'bullmq-redis': { title: 'BullMQ, Redis', peer: false },
+  unwatched: { title: 'With no page open', peer: false },
   ideal: { title: 'No engine', peer: false },
 } as const;
 

@@ -31,7 +31,7 @@ async function benchmark(options: Options): Promise<void> {
     options.engines = options.engines.filter((engine) => engine !== 'bullmq-redis');
   }
 
-  const laboratory = await Laboratory.open(options.profile);
+  const laboratory = await Laboratory.open(options);
   const machine = `${availableParallelism()} cores of ${cpus()[0]?.model}, ${Math.round(totalmem() / 2 ** 30)} GiB`;
   const conditions = `Median of ${options.rounds}, on ${machine}, Node ${process.versions.node}, ${await laboratory.describeServer()}.`;
   const rows: Row[] = [];

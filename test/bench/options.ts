@@ -4,7 +4,7 @@ import { GROUPS, select } from './workloads/index.js';
 
 export const USAGE = `Usage: npm run bench -- [options]
 
-  --only names     Workloads or groups (core, keyed, wide, all), with commas between. Default: core
+  --only names     Workloads or groups (${Object.keys(GROUPS).join(', ')}, all), with commas between. Default: core
   --engines names  Any of ${Object.keys(ENGINES).join(', ')}
   --rounds 3       Trials of each engine on each workload; the median counts
   --scale 1        Multiplies the amount of work

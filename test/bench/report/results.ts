@@ -30,8 +30,8 @@ export function enginesIn(rows: Row[]): EngineName[] {
   return (Object.keys(ENGINES) as EngineName[]).filter((engine) => rows.some((row) => engine in row.rounds));
 }
 
-export function lowerIsBetter({ method }: Workload): boolean {
-  return method.type === 'latency' || method.type === 'footprint';
+export function lowerIsBetter({ method, unit }: Workload): boolean {
+  return unit === 'ms' || method.type === 'footprint';
 }
 
 export function judge(row: Row, all: Row[]): Verdict | undefined {

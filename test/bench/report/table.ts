@@ -25,6 +25,14 @@ export function table(rows: Row[], all: Row[]): string {
     ];
   });
 
+  const isUsed = (_: string, column: number) => body.some((cells) => cells[column]);
+  return aligned(
+    head.filter(isUsed),
+    body.map((cells) => cells.filter(isUsed)),
+  );
+}
+
+function aligned(head: string[], body: string[][]): string {
   const widths = head.map((title, column) =>
     Math.max(title.length, ...body.map((cells) => cells[column]!.length)),
   );

@@ -1,5 +1,6 @@
 import { setTimeout as pause } from 'node:timers/promises';
 import { APP_WRITE, countRows } from '../engine.js';
+import { startDashboard } from '../operators/dashboard.js';
 import { median } from '../statistics.js';
 import { callsPerRun, jobMaker, range, type Job, type Work } from '../work.js';
 import type { Clutter, Footprint, Method } from '../workloads/workload.js';
@@ -32,7 +33,7 @@ export class Driver {
 
   async measure(): Promise<Measurement> {
     const { engine, sql, calls } = this.subject;
-    await sql.query('CREATE TABLE app_rows (n int)');
+    await sql.query('CREATE TABLE IF NOT EXISTS app_rows (n int)');
     const measurement = await this.drive(this.trial.workload.method);
     await engine.stop();
     check('handler calls', calls.count, this.expected);
@@ -52,6 +53,8 @@ export class Driver {
         return this.latency();
       case 'footprint':
         return this.footprint(method);
+      default:
+        throw new Error(`A ${method.type} is timed from outside, with no trial process.`);
     }
   }
 
@@ -72,17 +75,20 @@ export class Driver {
     return measurement;
   }
 
-  private async drain({ processes, clutter }: Of<'drain'>): Promise<Measurement> {
+  private async drain({ processes, clutter, watched }: Of<'drain'>): Promise<Measurement> {
     const { engine, sql } = this.subject;
     if (clutter) await this.addClutter(clutter);
     await this.fill(this.trial.size);
     await sql.query('ANALYZE');
     if (processes) return this.drainInProcesses(processes);
     await engine.beforeWorker?.();
+    const { engine: name, url } = this.trial;
+    const dashboard = watched && name === 'cyclone' ? await startDashboard(url) : undefined;
     return this.timed(async () => {
+      dashboard?.openOverview();
       await engine.startWorker();
       return this.finished();
-    });
+    }).finally(dashboard?.stop);
   }
 
   private async drainInProcesses(processes: number): Promise<Measurement> {

@@ -1,9 +1,10 @@
 import { core } from './core.js';
 import { keyed } from './keyed.js';
+import { operators } from './operators.js';
 import { wide } from './wide.js';
 import type { Workload } from './workload.js';
 
-export const GROUPS: Record<string, Workload[]> = { core, keyed, wide };
+export const GROUPS: Record<string, Workload[]> = { core, keyed, wide, operators };
 
 const ALL = Object.values(GROUPS).flat();
 

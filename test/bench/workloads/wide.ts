@@ -102,5 +102,5 @@ export const wide: Workload[] = [
   },
   footprint('idle-statements', 'an idle worker: statements', 'statementsPerSecond', 'statements/s', 3),
   footprint('idle-memory', 'an idle worker: resident memory', 'megabytes', 'MB', 120),
-  footprint('boot', "added to a Nest app's boot", 'bootMs', 'ms', 100),
+  footprint('boot', "added to a Nest app's boot, from the built package", 'bootMs', 'ms', 100),
 ];
