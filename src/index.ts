@@ -40,6 +40,7 @@ export {
 export { CycloneClient } from '../lib/client/cyclone-client.js';
 export type { CallOptions } from '../lib/client/call-options.js';
 export type { CancelOptions, ControlResult } from '../lib/client/actions/control.js';
+export type { RunNowOptions } from '../lib/client/actions/run-now.js';
 export type { FindOptions } from '../lib/client/queries/find.js';
 export type { KeyOption, KeyOptions } from '../lib/client/key-options.js';
 export type { QueueInfo, QueueResult, Queues } from '../lib/client/operations/queues.js';

@@ -1,4 +1,3 @@
-import type { ControlEvent } from '../run/events.js';
 import type { FinalRunState } from '../run/run.js';
 import { readStatus, type RunStatus } from '../store/runs/read-status.js';
 import { toPayload } from '../store/sql.js';
@@ -10,8 +9,16 @@ import {
   RunFailedError,
   RunNotFoundError,
 } from '../values/errors.js';
+import { checkOptions } from '../values/limits.js';
 import { decode } from '../values/payload.js';
-import { cancelEvent, controlRuns, type CancelOptions, type ControlResult } from './actions/control.js';
+import {
+  cancelEvent,
+  controlRuns,
+  type CancelOptions,
+  type Control,
+  type ControlResult,
+} from './actions/control.js';
+import { runNowAction, type RunNowOptions } from './actions/run-now.js';
 import { sendSignal, type SignalOptions, type SignalResult } from './actions/signal.js';
 import { describeRun, type DescribeOptions } from './queries/describe.js';
 import type { RunDescription, StepDescription } from './queries/description.js';
@@ -130,6 +137,17 @@ export class RunHandle<Result = unknown> {
     return result;
   }
 
+  /**
+   * Ends the backoffs and delays of the run and its descendants. Sleeps, pauses, limits and sequences still hold.
+   *
+   * @example
+   * const { changed } = await cyclone.run(id).runNow();
+   */
+  async runNow(options: RunNowOptions = {}): Promise<ControlResult> {
+    checkOptions(options, ['includeDelayed'], 'options');
+    return this.#control(runNowAction(options, { byId: true }));
+  }
+
   async #ended(options: WaitOptions): Promise<RunStatus> {
     const { lifecycle, waiters } = this.#services;
     if (!lifecycle.isOpen) await lifecycle.open();
@@ -137,7 +155,7 @@ export class RunHandle<Result = unknown> {
     return lifecycle.driver?.aroundWait(this.id, wait) ?? wait();
   }
 
-  async #control(event: ControlEvent): Promise<ControlResult> {
+  async #control(event: Control): Promise<ControlResult> {
     const [result] = await controlRuns(await this.#services.open(), [this.id], event);
     if (!result) throw new RunNotFoundError(this.id);
     return result;

@@ -4,6 +4,7 @@ import { countRuns, listRuns } from '../store/queries/list-runs.js';
 import { checkCount, checkKey, checkOptions } from '../values/limits.js';
 import { controlMany, type BulkFilter, type BulkOptions, type BulkResult } from './actions/bulk-control.js';
 import { cancelEvent, type CancelOptions } from './actions/control.js';
+import { runNowAction, type RunNowOptions } from './actions/run-now.js';
 import { summarize } from './queries/describe.js';
 import type { RunSummary } from './queries/description.js';
 import { checkPageSize, toQuery, type RunFilter } from './queries/run-filter.js';
@@ -77,6 +78,18 @@ export class Runs {
   /** Retries the failed runs that match. One that cannot be retried is counted, and stops no other. */
   retry(filter: BulkFilter, options: BulkOptions = {}): Promise<BulkResult> {
     return this.#control(filter, { type: 'retry' }, options);
+  }
+
+  /**
+   * Ends the backoffs of the runs that match, so that their failed steps try again now.
+   *
+   * @example
+   * const { changed } = await cyclone.runs.runNow({ name: 'charge' });
+   */
+  async runNow(filter: BulkFilter, options: BulkOptions & RunNowOptions = {}): Promise<BulkResult> {
+    checkOptions(options, [...BULK_OPTIONS, 'includeDelayed'], 'options');
+    const action = runNowAction(options, { byId: filter?.ids !== undefined });
+    return controlMany(this.#services, filter, action, options);
   }
 
   async #control(filter: BulkFilter, event: ControlEvent, options: BulkOptions): Promise<BulkResult> {

@@ -5,7 +5,8 @@ import type {
   BulkOutcome,
   BulkResult,
 } from '../../lib/client/actions/bulk-control.js';
-import type { CancelOptions } from '../../lib/client/actions/control.js';
+import type { CancelOptions, ControlResult } from '../../lib/client/actions/control.js';
+import { UNCHANGED } from '../../lib/client/actions/outcome-words.js';
 import type { RunNowOptions } from '../../lib/client/actions/run-now.js';
 import type { Engine } from '../../lib/engine.js';
 import { InvalidArgumentError } from '../../lib/values/errors.js';
@@ -27,26 +28,12 @@ const WORDS = {
 
 export type Action = keyof typeof WORDS;
 
-export interface ControlOptions extends FilterOptions, ConfirmOptions, CancelOptions, RunNowOptions {
+type OwnOptions = CancelOptions & RunNowOptions;
+
+export interface ControlOptions extends FilterOptions, ConfirmOptions, OwnOptions {
   readonly all?: boolean;
   readonly dryRun?: boolean;
 }
-
-/** Why a run was left as it was. */
-const UNCHANGED: Readonly<Partial<Record<BulkOutcome, string>>> = {
-  'already-finished': 'had finished already',
-  'already-ending': 'had begun to end already',
-  'already-paused': 'had been paused already',
-  'not-paused': 'had not been paused',
-  'not-failed': 'had not failed',
-  'not-delayed': 'had no backoff or delay that this ends',
-  'kind-retired': 'needed a kind that is retired',
-  compensated: 'had compensated, and must be submitted anew',
-  'has-parent': 'had a parent, which is the run to retry',
-  'not-found': 'could not be found',
-  'key-conflict': 'had lost a key to another run',
-  error: 'met an error',
-};
 
 /** Outcomes that leave a run as the person wants it, so that a script can repeat the command. */
 const AS_WANTED: Readonly<Record<Action, readonly BulkOutcome[]>> = {
@@ -94,7 +81,8 @@ async function controlOne(
   command: Command,
 ): Promise<void> {
   const run = client.run(id);
-  const result = await run[action](ownOptions(action, options));
+  const control: (own: OwnOptions) => Promise<ControlResult> = run[action].bind(run);
+  const result = await control(ownOptions(action, options));
   const { changed, outcome, state } = result;
   answer(command, result, () => [
     changed
@@ -135,10 +123,7 @@ async function controlMany(
 }
 
 /** The client refuses an option that an action does not take. */
-function ownOptions(
-  action: Action,
-  { compensate, reason, includeDelayed }: ControlOptions,
-): CancelOptions & RunNowOptions {
+function ownOptions(action: Action, { compensate, reason, includeDelayed }: ControlOptions): OwnOptions {
   if (action === 'cancel') return { compensate, reason };
   return action === 'runNow' ? { includeDelayed } : {};
 }

@@ -12,8 +12,10 @@ import {
   type CanActivate,
   type DynamicModule,
   type FactoryProvider,
+  type NestModule,
   type Type,
 } from '@nestjs/common';
+import { HttpAdapterHost } from '@nestjs/core';
 import type { Engine } from '../../lib/engine.js';
 import { checkOptions } from '../../lib/values/limits.js';
 import { ENGINE } from '../module/tokens.js';
@@ -21,6 +23,7 @@ import { createDashboardHandler, type DashboardHandler } from './handler.js';
 import type { DashboardOptions } from './options.js';
 
 const HANDLER = Symbol('dashboard handler');
+const CONTROLLER = Symbol('dashboard controller');
 const ASYNC_OPTIONS = ['path', 'guards', 'decorators', 'imports', 'inject', 'useFactory'];
 
 /** What Nest must know before it makes any provider. */
@@ -51,7 +54,13 @@ export interface DashboardAsyncOptions<Request> extends DashboardMount {
  * export class AppModule {}
  */
 @Module({})
-export class CycloneDashboardModule {
+export class CycloneDashboardModule implements NestModule {
+  /** @internal */
+  constructor(
+    @Inject(HttpAdapterHost) private readonly host: HttpAdapterHost,
+    @Inject(CONTROLLER) private readonly controller: Type,
+  ) {}
+
   static forRoot<Request = IncomingMessage>(
     options: DashboardMount & DashboardSettings<Request>,
   ): DynamicModule {
@@ -75,18 +84,31 @@ export class CycloneDashboardModule {
         });
       },
     };
+    const controller = controllerFor(options);
     return {
       module: CycloneDashboardModule,
       imports: options.imports,
-      controllers: [controllerFor(options)],
-      providers: [handler],
+      controllers: [controller],
+      providers: [handler, { provide: CONTROLLER, useValue: controller }],
     };
+  }
+
+  /**
+   * Nest calls this once the framework is known, and before it reads routes. On Fastify only a wildcard matches the
+   * address with a trailing slash, and Express spells wildcards otherwise.
+   */
+  configure(): void {
+    if (this.host.httpAdapter.getType() !== 'fastify') return;
+    const prototype = this.controller.prototype as object;
+    All(['', '*'])(prototype, 'serve', Object.getOwnPropertyDescriptor(prototype, 'serve')!);
   }
 }
 
 /** Express extends Node's objects; Fastify wraps them. */
 type Framed<Raw> = Raw & { readonly raw?: Raw };
-type FramedRequest = Framed<IncomingMessage> & { readonly params: { file?: string; route?: string } };
+type FramedRequest = Framed<IncomingMessage> & {
+  readonly params: { file?: string; route?: string; '*'?: string };
+};
 type FramedResponse = Framed<ServerResponse> & { hijack?(): void };
 
 /** A class for each mount, since a path and guards are metadata of the class. */
@@ -96,10 +118,9 @@ function controllerFor({ path = 'cyclone', guards = [], decorators = [] }: Dashb
   class CycloneDashboardController {
     constructor(@Inject(HANDLER) private readonly handler: DashboardHandler<unknown>) {}
 
-    // No wildcards: their syntax differs between the frameworks and their versions.
     @All(['', ':file', 'api/:route'])
     serve(@Req() request: FramedRequest, @Res() response: FramedResponse): Promise<void> {
-      const { file = '', route } = request.params;
+      const { '*': rest = '', file = rest, route } = request.params;
       response.hijack?.();
       const routed = { request, path: route === undefined ? file : `api/${route}` };
       return this.handler(request.raw ?? request, response.raw ?? response, routed);

@@ -66,12 +66,12 @@ function observeBacklog(meter: Meter, engine: Engine): () => void {
 
   async function read(result: BatchObservableResult): Promise<void> {
     const queues = new Map((await client.queues.list()).map((queue) => [queue.name, queue]));
-    const stranded = await readUnservedWork(runtime.calls);
+    const unservedWork = await readUnservedWork(runtime.calls);
     // The SDK repeats a gauge's last value, so a queue that has emptied and left the list needs its zeros.
     for (const queue of new Set([...queues.keys(), ...reported])) {
       const info = queues.get(queue);
       const waited = info?.oldestAvailableAt ? runtime.clock.now() - info.oldestAvailableAt.getTime() : 0;
-      const steps = stranded.reduce((sum, work) => sum + (work.queue === queue ? work.steps : 0), 0);
+      const steps = unservedWork.reduce((sum, work) => sum + (work.queue === queue ? work.steps : 0), 0);
       for (const state of DEPTH_STATES) result.observe(depth, info?.[state] ?? 0, { queue, state });
       result.observe(oldestWait, Math.max(0, waited) / 1000, { queue });
       result.observe(unserved, steps, { queue });

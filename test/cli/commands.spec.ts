@@ -88,6 +88,19 @@ describeOnServer('runs', () => {
     });
   });
 
+  it('starts delayed work now by id, and by a filter only when told to', async () => {
+    const { cyclone, run } = await boot();
+    const [first, second] = await cyclone.enqueueMany(Echo, [1, 2], { delay: '1h' });
+    expect(await run('runs', 'run-now', '--name', 'echo', '--yes')).toMatchObject({
+      code: 0,
+      stdout: expect.stringContaining('Expedited 0 of 2 matching runs.'),
+    });
+    expect((await run('runs', 'run-now', first!.id, '--json')).json).toMatchObject({ outcome: 'expedited' });
+    expect(await first!.result()).toBe(1);
+    await run('runs', 'run-now', '--all', '--include-delayed', '--yes');
+    expect(await second!.result()).toBe(2);
+  });
+
   it('purges only when told to', async () => {
     const { cyclone, run } = await boot();
     await (await cyclone.enqueue(Echo, 1)).finished();

@@ -1,9 +1,10 @@
-import { defineStep, defineWorkflow, NonRetryableError } from 'nestjs-cyclone';
+import { defineStep, defineWorkflow, NonRetryableError, type StepContext } from 'nestjs-cyclone';
 import { CycloneDashboardModule, localOnly } from 'nestjs-cyclone/dashboard';
 import { chromium, type Browser, type Page } from 'playwright-core';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
 import { handler } from '../support/app.js';
 import { hasServer } from '../support/database.js';
+import { until } from '../support/until.js';
 import { chromiumPath, serve } from './serve.js';
 
 const Echo = defineStep<unknown, unknown>('echo');
@@ -60,6 +61,38 @@ describe.runIf(hasServer && chromiumPath)('the dashboard in Chromium', () => {
     await press(page, 'Retry');
     await seesState(page, 'Completed');
     expect(await payload(page, 'Result')).toBe('"sent"');
+  });
+
+  it('ends a backoff from the run, and those of all that match from the list', async () => {
+    const retried = (_: unknown, { attempt }: StepContext) =>
+      attempt > 1 ? Promise.resolve() : Promise.reject(new Error('Bad build'));
+    const { url, cyclone } = await serve({
+      providers: [handler(Charge, retried, { retry: { delay: '1h' } })],
+    });
+    const runs = await cyclone.enqueueMany(Charge, [1, 2]);
+    await cyclone.enqueue(Charge, 3, { delay: '1h' });
+    for (const run of runs) await until(async () => (await run.describe()).steps[0]!.errors.length);
+
+    const page = await open(`${url}#/runs/${runs[0]!.id}`);
+    await sees(page, 'failed attempt 1, and tries again in');
+    await press(page, 'Run now');
+    await seesState(page, 'Completed');
+    await page.goto(`${url}#/runs?state=running`);
+    await press(page, 'Run all now');
+    await press(page, 'Run 2 runs now');
+    await sees(page, 'Expedited 1 run. 1 run had no backoff');
+    expect(await runs[1]!.finished()).toBe('completed');
+  });
+
+  it('keeps a question open when its button goes, and says that nothing changed', async () => {
+    const { url, cyclone } = await serve();
+    const run = await cyclone.enqueue(Unserved, 1);
+    const page = await open(`${url}#/runs/${run.id}`);
+    await press(page, 'Cancel');
+    await run.cancel();
+    await seesState(page, 'Cancelled');
+    await press(page, 'Cancel run');
+    await sees(page, 'Nothing changed: the run had finished already.');
   });
 
   it("says why a child is stuck, and mends it from the parent's page", async () => {
@@ -140,7 +173,7 @@ describe.runIf(hasServer && chromiumPath)('the dashboard in Chromium', () => {
     expect(await page.locator('html').getAttribute('data-theme')).toBe('light');
   });
 
-  it('runs and pauses a schedule, shows stranded work, and retires a replaced kind', async () => {
+  it('runs and pauses a schedule, shows unserved work, and retires a replaced kind', async () => {
     const { url, cyclone } = await serve({
       providers: [
         handler('report', () => {}, { version: 1 }),

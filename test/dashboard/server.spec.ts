@@ -38,8 +38,7 @@ describe.each(['express', 'fastify'] as const)('the dashboard on %s', (platform)
         app.setGlobalPrefix('api').enableVersioning({ type: VersioningType.URI, defaultVersion: '1' }),
     });
     const url = `${origin}/api/ops/api`;
-    // Fastify takes a trailing slash for another address.
-    for (const address of platform === 'express' ? [url, `${url}/`] : [url]) {
+    for (const address of [url, `${url}/`]) {
       const page = await fetch(address);
       expect(page.headers.get('content-security-policy')).toContain("default-src 'none'; script-src 'self';");
       const links = [...(await page.text()).matchAll(/(?:src|href)="(.*?)"/g)].map(
@@ -50,6 +49,7 @@ describe.each(['express', 'fastify'] as const)('the dashboard on %s', (platform)
       );
       expect(types.join()).toMatch(/image\/svg.*text\/javascript.*text\/css/);
     }
+    expect((await fetch(`${url}/no/such/file`)).status).toBe(404);
     const run = await cyclone.enqueue(Idle, 1);
     expect(await (await post(`${url}/api/control`, { id: run.id, action: 'pause' })).json()).toMatchObject({
       state: 'paused',
@@ -64,7 +64,7 @@ describe.each(['express', 'fastify'] as const)('the dashboard on %s', (platform)
         decorators: [SetMetadata('role', 'admin')],
       }),
     });
-    for (const path of ['', '/api/runs']) {
+    for (const path of ['', '/', '/api/runs']) {
       expect((await fetch(url + path)).status).toBe(403);
       expect((await fetch(url + path, { headers: { 'x-role': 'admin' } })).status).toBe(200);
     }

@@ -1,4 +1,3 @@
-import type { ControlEvent } from '../../run/events.js';
 import type { RunState } from '../../run/run.js';
 import { isolating, isOutage } from '../../runtime/batcher.js';
 import type { Runtime } from '../../runtime/runtime.js';
@@ -10,7 +9,7 @@ import { slices } from '../../values/slices.js';
 import { toStoredError } from '../../values/stored-error.js';
 import { FILTER_FIELDS, toQuery, type RunFilter } from '../queries/run-filter.js';
 import type { ClientServices } from '../services.js';
-import { CONTROL_BATCH, controlRuns, type ControlResult } from './control.js';
+import { CONTROL_BATCH, controlRuns, type Control, type ControlResult } from './control.js';
 
 export interface BulkFilter extends RunFilter {
   /** Must be true where no other condition is given. */
@@ -40,11 +39,12 @@ export interface BulkResult {
 const KEPT_ERRORS = 100;
 
 /** What each action looks at when the filter names no state, so that it does not wade through history. */
-const DEFAULT_STATES: Record<ControlEvent['type'], readonly RunState[]> = {
+const DEFAULT_STATES: Record<Control['type'], readonly RunState[]> = {
   cancel: ['running', 'paused', 'compensating'],
   pause: ['running', 'compensating'],
   resume: ['paused'],
   retry: ['failed'],
+  runNow: ['running', 'compensating'],
 };
 
 export function checkBulkOptions({ dryRun = false, onProgress }: BulkOptions<never>): boolean {
@@ -57,7 +57,7 @@ export function checkBulkOptions({ dryRun = false, onProgress }: BulkOptions<nev
 export async function controlMany(
   { runtime, lifecycle }: ClientServices,
   filter: BulkFilter,
-  event: ControlEvent,
+  event: Control,
   options: BulkOptions,
 ): Promise<BulkResult> {
   const query = bulkQuery(filter, event);
@@ -80,11 +80,11 @@ export async function controlMany(
   return tally.result();
 }
 
-function bulkQuery(filter: BulkFilter, { type }: ControlEvent): RunQuery {
+function bulkQuery(filter: BulkFilter, { type }: Control): RunQuery {
   const query = toQuery(filter, ['all']);
   if (filter.all !== true && FILTER_FIELDS.every((field) => (filter[field] ?? null) === null)) {
     throw new InvalidArgumentError(
-      `An empty filter would ${type} every run. Give a condition, or { all: true } if you mean that.`,
+      `An empty filter would apply ${type}() to every run. Give a condition, or { all: true } if you mean that.`,
     );
   }
   if (query.ids) return query;
@@ -110,7 +110,7 @@ async function* pagesOf(runtime: Runtime, query: RunQuery): AsyncGenerator<RunHe
   }
 }
 
-function controlBatch(runtime: Runtime, ids: string[], event: ControlEvent, tally: Tally): Promise<void> {
+function controlBatch(runtime: Runtime, ids: string[], event: Control, tally: Tally): Promise<void> {
   return isolating(
     ids.toSorted(),
     async (some) => {

@@ -13,10 +13,14 @@ import { haltSteps, jobsAmong } from '../../store/steps/halt-steps.js';
 import { reviveJobs } from '../../store/steps/revive.js';
 import { checkFlag, checkKey, checkOptions } from '../../values/limits.js';
 import { slices } from '../../values/slices.js';
+import { runNow, type RunNow } from './run-now.js';
 
 const DONE = { cancel: 'cancelled', pause: 'paused', resume: 'resumed', retry: 'retried' } as const;
 
-/** What a cancel, a pause, a resume or a retry did to a run. */
+/** What can be done to a run. `runNow` moves only stored times, so it is no event for the rule book. */
+export type Control = ControlEvent | RunNow;
+
+/** What `cancel`, `pause`, `resume`, `retry` or `runNow` did to a run. */
 export interface ControlResult {
   readonly runId: string;
   readonly changed: boolean;
@@ -26,6 +30,8 @@ export interface ControlResult {
     | 'paused'
     | 'resumed'
     | 'retried'
+    | 'expedited'
+    | 'not-delayed'
     | Exclude<Reply, 'applied' | 'duplicate' | 'unknown-signal' | 'no-wait-left'>
     | 'key-conflict';
   /** The run's state afterwards. */
@@ -58,10 +64,11 @@ const MAX_ROUNDS = 50;
 export async function controlRuns(
   runtime: Runtime,
   ids: readonly string[],
-  event: ControlEvent,
+  event: Control,
 ): Promise<ControlResult[]> {
   if (runtime.clock.isDoubtful) await runtime.clock.read(runtime.calls);
   await checkMayControl(runtime, event.type);
+  if (event.type === 'runNow') return runNow(runtime, ids, event);
   const conflicts = new Set<string>();
   const changedJobs = new Set(
     await exceptKeyConflicts(ids, conflicts, (runIds) => controlJobs(runtime, runIds, event)),

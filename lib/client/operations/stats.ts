@@ -36,7 +36,7 @@ export class Stats {
   }
 
   /** The steps that are ready, but that no live worker serves in their queue. Paused queues are left out. */
-  async stranded(): Promise<UnservedWork[]> {
+  async unserved(): Promise<UnservedWork[]> {
     const { calls } = await this.#services.open();
     return readUnservedWork(calls, 0);
   }

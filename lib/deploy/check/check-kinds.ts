@@ -25,7 +25,7 @@ export async function checkKinds(
       findings.push({ severity: 'danger', code: 'retired-kind', subject: kind, message });
     }
     if (!registry.served.has(kind)) {
-      if (!isElsewhere(kind)) findings.push(...(await stranded(session, info)));
+      if (!isElsewhere(kind)) findings.push(...(await unserved(session, info)));
     } else if (safeToRetire && !users.has(kind) && (retired || isSuperseded(registry, kind))) {
       findings.push(safeToDelete(registry, info));
     }
@@ -33,7 +33,7 @@ export async function checkKinds(
   return [...findings, ...(await checkQueues(runtime, session))];
 }
 
-async function stranded(
+async function unserved(
   session: Session,
   { kind, unfinished, unreached, failed }: KindInfo,
 ): Promise<Finding[]> {
@@ -53,7 +53,7 @@ async function stranded(
   if (failed > 0) {
     findings.push({
       severity: 'warning',
-      code: 'stranded-retry',
+      code: 'unserved-retry',
       subject: kind,
       message: `This build does not serve "${kind}", which a retry of ${counted(failed, 'failed run')} would need.`,
       count: failed,

@@ -4,7 +4,7 @@ export type Severity = 'danger' | 'warning' | 'info';
 export type FindingCode =
   | 'unserved-kind'
   | 'unserved-queue'
-  | 'stranded-retry'
+  | 'unserved-retry'
   | 'retired-kind'
   | 'invalid-input'
   | 'lost-field'

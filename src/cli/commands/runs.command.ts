@@ -31,6 +31,10 @@ export function addRuns(program: Command): void {
     .option('--payloads', 'add inputs and outputs')
     .action(listSteps);
   addControl(runs, 'retry', 'resume failed runs from their failed steps');
+  addControl(runs, 'runNow', 'end backoffs, so that failed steps try again now', 'run-now').option(
+    '--include-delayed',
+    'also start work that was put off on purpose (the default with ids)',
+  );
   addControl(runs, 'cancel', 'stop runs and their children')
     .option('--reason <text>', 'shown with the run')
     .option('--no-compensate', 'leave completed steps as they are');
@@ -45,8 +49,8 @@ export function addRuns(program: Command): void {
     .action(signal);
 }
 
-function addControl(runs: Command, action: Action, description: string): Command {
-  return addFilterOptions(runs.command(`${action} [ids...]`).description(description))
+function addControl(runs: Command, action: Action, description: string, name: string = action): Command {
+  return addFilterOptions(runs.command(`${name} [ids...]`).description(description))
     .option('--all', 'every run that it applies to')
     .option('--dry-run', 'count what matches, and change nothing')
     .option('-y, --yes', 'do not ask')

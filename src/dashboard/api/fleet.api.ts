@@ -14,7 +14,7 @@ const FAILED_COUNTED = 10_000;
 
 export interface Attention {
   readonly failed: { readonly count: number; readonly more: boolean };
-  readonly stranded: readonly UnservedWork[];
+  readonly unserved: readonly UnservedWork[];
   readonly workers: number;
 }
 
@@ -86,7 +86,7 @@ export class FleetApi {
     const failed = await runs.count({ state: 'failed' }, { upTo: FAILED_COUNTED + 1 });
     return {
       failed: { count: Math.min(failed, FAILED_COUNTED), more: failed > FAILED_COUNTED },
-      stranded: await stats.stranded(),
+      unserved: await stats.unserved(),
       workers: (await workers.list()).length,
     };
   }

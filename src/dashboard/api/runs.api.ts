@@ -18,7 +18,7 @@ import type { Presenter, ShownPayloads, ShownRun, ShownStep } from './presenter.
 
 const RUNS_A_PAGE = 50;
 const STEPS_A_PAGE = 10;
-const CONTROLS = ['retry', 'cancel', 'pause', 'resume'] as const;
+const CONTROLS = ['retry', 'runNow', 'cancel', 'pause', 'resume'] as const;
 const REASON = 'Cancelled from the dashboard';
 
 export interface Page<T> {

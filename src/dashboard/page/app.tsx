@@ -1,5 +1,12 @@
-import { useEffect, useRef, useState, type ReactNode } from 'react';
-import { Dialog, Session, type Toast } from './components/actions.js';
+import { useCallback, useEffect, useRef, useState, type ReactNode } from 'react';
+import {
+  CloseDialog,
+  Confirmation,
+  Dialog,
+  Session,
+  type Question,
+  type Toast,
+} from './components/actions.js';
 import { Empty, Notice } from './components/basics.js';
 import { Icon } from './components/state.js';
 import { useLive } from './lib/api.js';
@@ -16,12 +23,15 @@ const TOAST_TIME = 6000;
 
 export function App(): ReactNode {
   const route = useRoute();
-  const session = useLive('session', {}, 60_000).data;
+  const session = useLive('session', {}, { every: 60_000 }).data;
   const main = useRef<HTMLElement>(null);
   const [toast, setToast] = useState<Toast>();
+  const [question, setQuestion] = useState<Question>();
   const [helping, setHelping] = useState(false);
-  useShortcuts(() => setHelping(true));
+  const showHelp = useCallback(() => setHelping(true), []);
+  useShortcuts(showHelp);
   useEffect(() => {
+    setQuestion(undefined);
     scrollTo(0, 0);
     main.current?.focus({ preventScroll: true });
   }, [route.path]);
@@ -32,7 +42,7 @@ export function App(): ReactNode {
   }, [toast]);
 
   return (
-    <Session value={{ readOnly: session?.readOnly ?? true, tell: setToast }}>
+    <Session value={{ readOnly: session?.readOnly ?? true, tell: setToast, ask: setQuestion }}>
       <header className="top">
         <div>
           <a className="brand" href={href('')}>
@@ -55,7 +65,7 @@ export function App(): ReactNode {
             className="quiet"
             aria-label="Keyboard shortcuts"
             title="Keyboard shortcuts"
-            onClick={() => setHelping(true)}
+            onClick={showHelp}
           >
             <kbd>?</kbd>
           </button>
@@ -81,6 +91,9 @@ export function App(): ReactNode {
           </Notice>
         )}
       </div>
+      {question && (
+        <Confirmation key={question.title} question={question} onClose={() => setQuestion(undefined)} />
+      )}
       {helping && (
         <Dialog title="Keyboard shortcuts" onClose={() => setHelping(false)}>
           <ul className="stack tight">
@@ -91,7 +104,7 @@ export function App(): ReactNode {
             ))}
           </ul>
           <div className="row end">
-            <button onClick={(event) => event.currentTarget.closest('dialog')?.close()}>Close</button>
+            <CloseDialog label="Close" />
           </div>
         </Dialog>
       )}

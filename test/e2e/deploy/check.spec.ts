@@ -66,7 +66,7 @@ describe('the check of kinds', () => {
     expect(await check(live, { providers: [echo], worker: { queues: { default: {} } } })).toMatchObject({
       ok: true,
       findings: [
-        { severity: 'warning', code: 'stranded-retry', count: 1, sampleIds: [failed.id] },
+        { severity: 'warning', code: 'unserved-retry', count: 1, sampleIds: [failed.id] },
         { severity: 'warning', code: 'unserved-queue', subject: 'echo' },
       ],
     });

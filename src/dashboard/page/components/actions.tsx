@@ -6,10 +6,22 @@ export interface Toast {
   readonly text: string;
 }
 
-export const Session = createContext({ readOnly: true, tell: (_toast: Toast): void => {} });
+/** What is asked before a change. Without `perform` there is nothing to agree to. */
+export interface Question {
+  readonly title: string;
+  readonly body: ReactNode;
+  readonly verb: string;
+  readonly danger?: boolean;
+  /** Makes the change, and gives a sentence that says what it did. */
+  readonly perform?: (form: FormData) => Promise<string>;
+}
 
-/** Makes a change, and gives a sentence that says what it did. */
-type Perform = (form: FormData) => Promise<string>;
+/** The app shows toasts and questions, so that they outlive a button that the next read takes away. */
+export const Session = createContext({
+  readOnly: true,
+  tell: (_toast: Toast): void => {},
+  ask: (_question: Question): void => {},
+});
 
 interface DialogProps {
   title: string;
@@ -30,28 +42,36 @@ export function Dialog({ title, onClose, children }: DialogProps): ReactNode {
   );
 }
 
-/** What is asked before a change. Without `perform` there is nothing to agree to. */
-export interface Question {
-  readonly title: string;
-  readonly body: ReactNode;
-  readonly verb: string;
-  readonly danger?: boolean;
-  readonly perform?: Perform;
+/** Closing the element itself, unlike removing it, gives the focus back to what opened it. */
+export function CloseDialog({ label, disabled }: { label: string; disabled?: boolean }): ReactNode {
+  return (
+    <button
+      type="button"
+      disabled={disabled}
+      onClick={(event) => event.currentTarget.closest('dialog')?.close()}
+    >
+      {label}
+    </button>
+  );
 }
 
-function Confirmation({ question, onClose }: { question: Question; onClose: () => void }): ReactNode {
+export function Confirmation({ question, onClose }: { question: Question; onClose: () => void }): ReactNode {
   const { tell } = use(Session);
   const [busy, setBusy] = useState(false);
   const [problem, setProblem] = useState<string>();
   const { title, body, verb, danger, perform } = question;
 
   async function submit(form: HTMLFormElement): Promise<void> {
+    const dialog = form.closest('dialog')!;
     setBusy(true);
     try {
       tell({ tone: 'good', text: await perform!(new FormData(form)) });
-      form.closest('dialog')?.close();
+      dialog.close();
     } catch (error) {
-      setProblem((error as Error).message);
+      const { message } = error as Error;
+      // Escape closes the dialog even while the change is under way.
+      if (dialog.open && dialog.isConnected) setProblem(message);
+      else tell({ tone: 'bad', text: message });
       setBusy(false);
     }
   }
@@ -68,13 +88,7 @@ function Confirmation({ question, onClose }: { question: Question; onClose: () =
         {body}
         {problem && <Notice tone="bad">{problem}</Notice>}
         <div className="row end">
-          <button
-            type="button"
-            disabled={busy}
-            onClick={(event) => event.currentTarget.closest('dialog')?.close()}
-          >
-            Back
-          </button>
+          <CloseDialog label="Back" disabled={busy} />
           {perform && (
             <button className={danger ? 'danger' : 'primary'} disabled={busy}>
               {busy ? 'Working…' : verb}
@@ -95,9 +109,8 @@ interface ActionProps {
 
 /** The button for any change. A read-only page has none. */
 export function Action({ label, primary, onPress }: ActionProps): ReactNode {
-  const { readOnly, tell } = use(Session);
+  const { readOnly, tell, ask } = use(Session);
   const [busy, setBusy] = useState(false);
-  const [question, setQuestion] = useState<Question>();
   if (readOnly) return null;
 
   async function press(): Promise<void> {
@@ -106,7 +119,7 @@ export function Action({ label, primary, onPress }: ActionProps): ReactNode {
     try {
       const outcome = await onPress();
       if (typeof outcome === 'string') tell({ tone: 'good', text: outcome });
-      else setQuestion(outcome);
+      else ask(outcome);
     } catch (error) {
       tell({ tone: 'bad', text: (error as Error).message });
     }
@@ -114,11 +127,8 @@ export function Action({ label, primary, onPress }: ActionProps): ReactNode {
   }
 
   return (
-    <>
-      <button className={primary ? 'primary' : undefined} aria-busy={busy} onClick={() => void press()}>
-        {label}
-      </button>
-      {question && <Confirmation question={question} onClose={() => setQuestion(undefined)} />}
-    </>
+    <button className={primary ? 'primary' : undefined} aria-busy={busy} onClick={() => void press()}>
+      {label}
+    </button>
   );
 }

@@ -1,5 +1,5 @@
 import { useEffect, useState, type ReactNode } from 'react';
-import { now, refresh, type Live } from '../lib/api.js';
+import { refresh, type Live } from '../lib/api.js';
 import { number, relative } from '../lib/format.js';
 import type { Tone } from './state.js';
 
@@ -66,13 +66,18 @@ export function Loaded<T>({
   const { data, error } = live;
   return (
     <>
-      {error && (
-        <Notice tone="bad" action={<button onClick={refresh}>Try again</button>}>
-          <strong>{data ? 'This is out of date.' : 'This could not be loaded.'}</strong> {error.message}
-        </Notice>
-      )}
+      <ReadError live={live} />
       {data ? children(data) : !error && <p className="empty loading">Loading…</p>}
     </>
+  );
+}
+
+export function ReadError({ live: { data, error } }: { live: Live<unknown> }): ReactNode {
+  if (!error) return null;
+  return (
+    <Notice tone="bad" action={<button onClick={refresh}>Try again</button>}>
+      <strong>{data ? 'This is out of date.' : 'This could not be loaded.'}</strong> {error.message}
+    </Notice>
   );
 }
 
@@ -127,6 +132,21 @@ export function countColumn<Row>(title: string, countOf: (row: Row) => number): 
   return { title, className: 'right', cell: (row) => (countOf(row) === 0 ? NONE : number(countOf(row))) };
 }
 
+export function nameColumn<Row>(title: string, nameOf: (row: Row) => string): Column<Row> {
+  return {
+    title,
+    cell: (row) => (
+      <strong>
+        <Clip text={nameOf(row)} />
+      </strong>
+    ),
+  };
+}
+
+export function actionColumn<Row>(cell: Column<Row>['cell']): Column<Row> {
+  return { title: <span className="unseen">Actions</span>, className: 'right', cell };
+}
+
 /** Text of any length, kept to one line. */
 export function Clip({ text, wide }: { text: string; wide?: boolean }): ReactNode {
   return (
@@ -143,11 +163,19 @@ export function Time({ at }: { at: string | null | undefined }): ReactNode {
     return () => clearInterval(timer);
   }, []);
   if (!at) return NONE;
-  const time = new Date(at);
   return (
-    <time dateTime={at} title={`${time.toLocaleString()}\n${at}`}>
-      {relative(time.getTime(), now())}
+    <time dateTime={at} title={`${new Date(at).toLocaleString()}\n${at}`}>
+      {relative(at)}
     </time>
+  );
+}
+
+/** The age of figures that the server shares between pages. */
+export function Counted({ at }: { at: string }): ReactNode {
+  return (
+    <span>
+      Counted <Time at={at} />
+    </span>
   );
 }
 

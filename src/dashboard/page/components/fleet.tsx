@@ -1,6 +1,7 @@
 import type { ReactNode } from 'react';
 import { act, type Reads } from '../lib/api.js';
 import { plural } from '../lib/format.js';
+import { href } from '../lib/route.js';
 import { Action } from './actions.js';
 import { Notice } from './basics.js';
 
@@ -12,17 +13,26 @@ export function ResumeQueue({ name, label = 'Resume' }: { name: string; label?: 
   return <Action label={label} onPress={resume} />;
 }
 
-export function Stranded({
+export function SeeWorkers(): ReactNode {
+  return (
+    <a className="button" href={href('deploy')}>
+      See workers
+    </a>
+  );
+}
+
+export function Unserved({
   work,
   action,
 }: {
-  work: Reads['attention']['stranded'];
+  work: Reads['attention']['unserved'];
   action?: ReactNode;
 }): ReactNode {
   if (work.length === 0) return null;
   return (
     <Notice tone="warn" action={action}>
-      <strong>Work is stranded.</strong> It is safe, and runs as soon as a worker serves it.
+      <strong>Some work is unserved.</strong> It is safe, and runs as soon as a worker with its handler
+      starts.
       <ul>
         {work.map(({ kind, queue, steps }) => (
           <li key={`${kind}\n${queue}`}>

@@ -25,6 +25,9 @@ const CHANGED = 'cyclone:changed';
 /** A page rests this many times as long as its last read took, so it backs off from a busy database. */
 const REST_FACTOR = 20;
 const MAX_REST = 30_000;
+const USUAL_PACE = 5000;
+/** Without a limit, one read that hangs would leave old figures on show with no warning. */
+const READ_TIMEOUT = 60_000;
 
 let clockOffset = 0;
 
@@ -47,7 +50,7 @@ async function request<T>(path: string, init?: RequestInit): Promise<T> {
 }
 
 export function read<Name extends keyof Reads>(name: Name, query: Query = {}): Promise<Reads[Name]> {
-  return request(name + queryString(query));
+  return request(name + queryString(query), { signal: AbortSignal.timeout(READ_TIMEOUT) });
 }
 
 /** Makes a change, after which everything on the page is read again. */
@@ -70,11 +73,18 @@ export interface Live<T> {
   readonly error?: ApiError;
 }
 
+interface LiveOptions<T> {
+  /** Milliseconds between reads. */
+  readonly every?: number | ((data: T) => number);
+  /** A change of this makes it read again at once, with the last answer on show meanwhile. */
+  readonly rereadOn?: string;
+}
+
 /** Reads now, and again every so often while the tab is visible. */
 export function useLive<Name extends keyof Reads>(
   name: Name,
   query: Query = {},
-  every: number | ((data: Reads[Name]) => number) = 5000,
+  { every = USUAL_PACE, rereadOn }: LiveOptions<Reads[Name]> = {},
 ): Live<Reads[Name]> {
   const key = name + queryString(query);
   const [state, setState] = useState<Live<Reads[Name]> & { key?: string }>({});
@@ -93,7 +103,8 @@ export function useLive<Name extends keyof Reads>(
       );
       if (turn !== latest) return;
       setState((last) => ({ key, data: last.key === key ? last.data : undefined, ...result }));
-      const pace = typeof every === 'number' ? every : result.data ? every(result.data) : 5000;
+      const { data } = result;
+      const pace = !data ? USUAL_PACE : typeof every === 'number' ? every : every(data);
       const rest = Math.min((performance.now() - started) * REST_FACTOR, MAX_REST);
       timer = setTimeout(reload, Math.max(pace, rest));
     }
@@ -107,7 +118,7 @@ export function useLive<Name extends keyof Reads>(
       clearTimeout(timer);
       listening.abort();
     };
-  }, [key]);
+  }, [key, rereadOn]);
 
   return state.key === key ? state : {};
 }

@@ -1,3 +1,5 @@
+import { now } from './api.js';
+
 const UNITS = [
   ['d', 86_400_000],
   ['h', 3_600_000],
@@ -15,9 +17,20 @@ export function duration(milliseconds: number, precision: 1 | 2 = 2): string {
   return `${Math.floor(milliseconds / size)}${unit}${rest ? ` ${rest}${smallUnit}` : ''}`;
 }
 
-export function relative(time: number, now: number): string {
-  if (Math.abs(now - time) < 1000) return 'now';
-  return time < now ? `${duration(now - time, 1)} ago` : `in ${duration(time - now)}`;
+/** How long a run took, or has taken so far. */
+export function lifetime(run: { createdAt: string; finishedAt: string | null }): string {
+  return timeBetween(run.createdAt, run.finishedAt);
+}
+
+/** Without an end, the time until now. */
+export function timeBetween(start: string, end: string | null): string {
+  return duration((end ? Date.parse(end) : now()) - Date.parse(start));
+}
+
+export function relative(time: string): string {
+  const ahead = Date.parse(time) - now();
+  if (Math.abs(ahead) < 1000) return 'now';
+  return ahead < 0 ? `${duration(-ahead, 1)} ago` : `in ${duration(ahead)}`;
 }
 
 export function number(value: number): string {

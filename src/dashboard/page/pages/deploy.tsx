@@ -1,7 +1,20 @@
 import type { ReactNode } from 'react';
 import { Action, type Question } from '../components/actions.js';
-import { Card, Clip, countColumn, Empty, Heading, Loaded, NONE, Table, Time } from '../components/basics.js';
-import { Stranded } from '../components/fleet.js';
+import {
+  actionColumn,
+  Card,
+  Clip,
+  countColumn,
+  Counted,
+  Empty,
+  Heading,
+  Loaded,
+  nameColumn,
+  NONE,
+  Table,
+  Time,
+} from '../components/basics.js';
+import { Unserved } from '../components/fleet.js';
 import { Badge } from '../components/state.js';
 import { act, useLive, type Reads } from '../lib/api.js';
 import { plural } from '../lib/format.js';
@@ -19,7 +32,7 @@ export function DeployPage(): ReactNode {
       <Loaded live={{ ...workers, error: workers.error ?? kinds.error ?? attention.error }}>
         {(live) => (
           <>
-            <Stranded work={attention.data?.stranded ?? []} />
+            <Unserved work={attention.data?.unserved ?? []} />
             <Builds workers={live} />
             {kinds.data && <Kinds {...kinds.data} workers={live} />}
           </>
@@ -80,7 +93,7 @@ function Kinds({ value, at, workers }: Reads['kinds'] & { workers: Worker[] }): 
 
   function status(kind: Kind): ReactNode {
     if (kind.retired) return <Badge state="cancelled">Retired</Badge>;
-    if (kind.unfinished > 0 && kind.liveWorkers === 0) return <Badge state="stuck">Stranded</Badge>;
+    if (kind.unfinished > 0 && kind.liveWorkers === 0) return <Badge state="stuck">Unserved</Badge>;
     if (!isLeaving(kind)) return <span className="muted">Current</span>;
     if (kind.safeToRetire) return <Badge state="completed">Safe to retire</Badge>;
     return <Badge state="waiting">{kind.unfinished > 0 ? 'Draining' : 'On a schedule'}</Badge>;
@@ -94,14 +107,7 @@ function Kinds({ value, at, workers }: Reads['kinds'] & { workers: Worker[] }): 
   }
 
   return (
-    <Card
-      title="Work left by kind"
-      aside={
-        <span>
-          Counted <Time at={at} />
-        </span>
-      }
-    >
+    <Card title="Work left by kind" aside={<Counted at={at} />}>
       <Table<Kind>
         rows={value}
         keyOf={({ kind }) => kind}
@@ -109,14 +115,7 @@ function Kinds({ value, at, workers }: Reads['kinds'] & { workers: Worker[] }): 
           <Empty title="No kinds yet">Each worker registers the kinds that it serves when it starts.</Empty>
         }
         columns={[
-          {
-            title: 'Kind',
-            cell: ({ kind }) => (
-              <strong>
-                <Clip text={kind} />
-              </strong>
-            ),
-          },
+          nameColumn('Kind', ({ kind }) => kind),
           { title: 'Status', cell: status },
           countColumn('Work left', ({ unfinished }) => unfinished),
           countColumn('Running', ({ running }) => running),
@@ -124,7 +123,7 @@ function Kinds({ value, at, workers }: Reads['kinds'] & { workers: Worker[] }): 
           countColumn('Not reached', ({ unreached }) => unreached),
           countColumn('Failed runs', ({ failed }) => failed),
           { title: 'Served by', cell: (kind) => (servedBy(kind) ? <Clip text={servedBy(kind)} /> : NONE) },
-          { title: <span className="unseen">Actions</span>, className: 'right', cell: action },
+          actionColumn(action),
         ]}
       />
     </Card>

@@ -1,19 +1,20 @@
 import type { ReactNode } from 'react';
 import { Action, type Question } from '../components/actions.js';
 import {
+  actionColumn,
   Card,
-  Clip,
   countColumn,
+  Counted,
   Empty,
   Heading,
   Loaded,
+  nameColumn,
   NONE,
   Table,
   Tabs,
-  Time,
 } from '../components/basics.js';
 import { Chart } from '../components/chart.js';
-import { ResumeQueue, Stranded } from '../components/fleet.js';
+import { ResumeQueue, SeeWorkers, Unserved } from '../components/fleet.js';
 import { Badge } from '../components/state.js';
 import { act, useLive, type Reads } from '../lib/api.js';
 import { duration, number, plural, sum } from '../lib/format.js';
@@ -29,7 +30,7 @@ export function OverviewPage({ query }: { query: Query }): ReactNode {
   const attention = useLive('attention');
   const throughput = useLive('throughput', { range });
   const queues = useLive('queues');
-  const { failed, stranded = [], workers } = attention.data ?? {};
+  const { failed, unserved = [], workers } = attention.data ?? {};
   const total = (countOf: (queue: Queue) => number): string | undefined =>
     queues.data && number(sum(queues.data.value, countOf));
   const tabs = Object.entries(RANGES).map(([value, title]) => ({
@@ -46,14 +47,7 @@ export function OverviewPage({ query }: { query: Query }): ReactNode {
       <Loaded live={{ ...throughput, error: throughput.error ?? attention.error ?? queues.error }}>
         {(points) => (
           <>
-            <Stranded
-              work={stranded}
-              action={
-                <a className="button" href={href('deploy')}>
-                  See workers
-                </a>
-              }
-            />
+            <Unserved work={unserved} action={<SeeWorkers />} />
             <div className="tiles">
               <Tile title="Steps running" value={total(({ running }) => running)} />
               <Tile title="Steps ready to run" value={total(({ available }) => available)} />
@@ -87,7 +81,7 @@ export function OverviewPage({ query }: { query: Query }): ReactNode {
                 empty="No attempt failed in this time"
               />
             </div>
-            {queues.data && <Queues {...queues.data} stranded={stranded.map(({ queue }) => queue)} />}
+            {queues.data && <Queues {...queues.data} unserved={unserved.map(({ queue }) => queue)} />}
           </>
         )}
       </Loaded>
@@ -118,30 +112,16 @@ function Tile({ title, value = '–', link, alarming }: TileProps): ReactNode {
   );
 }
 
-function Queues({ value, at, stranded }: Reads['queues'] & { stranded: string[] }): ReactNode {
+function Queues({ value, at, unserved }: Reads['queues'] & { unserved: string[] }): ReactNode {
   return (
-    <Card
-      title="Queues"
-      aside={
-        <span>
-          Counted <Time at={at} />
-        </span>
-      }
-    >
+    <Card title="Queues" aside={<Counted at={at} />}>
       <Table<Queue>
         rows={value}
         keyOf={({ name }) => name}
         empty={<Empty title="No queues yet">They appear when a worker starts or a step is enqueued.</Empty>}
         columns={[
-          {
-            title: 'Queue',
-            cell: ({ name }) => (
-              <strong>
-                <Clip text={name} />
-              </strong>
-            ),
-          },
-          { title: 'Status', cell: (queue) => status(queue, stranded.includes(queue.name)) },
+          nameColumn('Queue', ({ name }) => name),
+          { title: 'Status', cell: (queue) => status(queue, unserved.includes(queue.name)) },
           countColumn('Running', ({ running }) => running),
           countColumn('Ready', ({ available }) => available),
           {
@@ -154,25 +134,22 @@ function Queues({ value, at, stranded }: Reads['queues'] & { stranded: string[] 
           countColumn('Held by limits', ({ pending }) => pending),
           countColumn('Paused', ({ paused }) => paused),
           countColumn('Workers', ({ liveWorkers }) => liveWorkers),
-          {
-            title: <span className="unseen">Actions</span>,
-            className: 'right',
-            cell: (queue) =>
-              queue.pausedAt ? (
-                <ResumeQueue name={queue.name} />
-              ) : (
-                <Action label="Pause" onPress={() => askToPause(queue)} />
-              ),
-          },
+          actionColumn((queue) =>
+            queue.pausedAt ? (
+              <ResumeQueue name={queue.name} />
+            ) : (
+              <Action label="Pause" onPress={() => askToPause(queue)} />
+            ),
+          ),
         ]}
       />
     </Card>
   );
 }
 
-function status({ pausedAt, liveWorkers }: Queue, isStranded: boolean): ReactNode {
+function status({ pausedAt, liveWorkers }: Queue, isUnserved: boolean): ReactNode {
   if (pausedAt) return <Badge state="paused" />;
-  if (isStranded) return <Badge state="stuck">Stranded work</Badge>;
+  if (isUnserved) return <Badge state="stuck">Unserved work</Badge>;
   return liveWorkers === 0 ? <Badge state="stuck">No worker</Badge> : <Badge state="completed">Served</Badge>;
 }
 

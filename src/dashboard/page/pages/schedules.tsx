@@ -1,7 +1,17 @@
 import cronstrue from 'cronstrue';
 import type { ReactNode } from 'react';
 import { Action, type Question } from '../components/actions.js';
-import { Clip, Empty, Heading, Loaded, NONE, Notice, Table, Time } from '../components/basics.js';
+import {
+  actionColumn,
+  Clip,
+  Empty,
+  Heading,
+  Loaded,
+  NONE,
+  Notice,
+  Table,
+  Time,
+} from '../components/basics.js';
 import { Badge } from '../components/state.js';
 import { act, useLive, type Reads } from '../lib/api.js';
 import { plural } from '../lib/format.js';
@@ -38,7 +48,7 @@ export function SchedulesPage(): ReactNode {
 
 function Schedules({ schedules }: { schedules: Schedule[] }): ReactNode {
   return (
-    <Table
+    <Table<Schedule>
       rows={schedules}
       keyOf={({ name }) => name}
       empty={
@@ -84,15 +94,12 @@ function Schedules({ schedules }: { schedules: Schedule[] }): ReactNode {
               NONE
             ),
         },
-        {
-          title: <span className="unseen">Actions</span>,
-          cell: (schedule) => (
-            <div className="row end">
-              <Action label="Run now" onPress={() => askToTrigger(schedule)} />
-              <Action label={schedule.pausedAt ? 'Resume' : 'Pause'} onPress={() => togglePause(schedule)} />
-            </div>
-          ),
-        },
+        actionColumn((schedule) => (
+          <div className="row end">
+            <Action label="Run now" onPress={() => askToTrigger(schedule)} />
+            <Action label={schedule.pausedAt ? 'Resume' : 'Pause'} onPress={() => togglePause(schedule)} />
+          </div>
+        )),
       ]}
     />
   );

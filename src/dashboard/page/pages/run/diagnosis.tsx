@@ -1,10 +1,10 @@
 import type { ReactNode } from 'react';
 import { Notice, Time } from '../../components/basics.js';
-import { ResumeQueue } from '../../components/fleet.js';
+import { ResumeQueue, SeeWorkers } from '../../components/fleet.js';
 import { lookOf } from '../../components/state.js';
 import { useLive } from '../../lib/api.js';
 import { href } from '../../lib/route.js';
-import { SendSignal } from './controls.js';
+import { RunNow, SendSignal } from './controls.js';
 import { causeOf, explain, labelOf, shownState, type Run, type Step } from './model.js';
 
 /** Ordinary progress, or said once for the whole run. */
@@ -81,17 +81,14 @@ function Waiting({ runId, step, through = [] }: WaitingProps): ReactNode {
       {openable && <OpenChild id={openable} />}
       {cause.type === 'signal' && <SendSignal runId={runId} name={cause.name} />}
       {cause.type === 'paused-queue' && <ResumeQueue name={cause.queue} label="Resume queue" />}
-      {cause.type === 'no-worker' && (
-        <a className="button" href={href('deploy')}>
-          See workers
-        </a>
-      )}
+      {cause.type === 'no-worker' && <SeeWorkers />}
+      {cause.type === 'time' && <RunNow runId={runId} step={step} />}
     </div>
   );
   const notice = (
     <Notice tone={lookOf(state).tone} action={remedy}>
       {step.role === 'compensation' && 'The compensation of '}
-      <strong>{path.join(' › ')}</strong> {explain(cause, step)[1]}
+      <strong>{path.join(' › ')}</strong> {explain(cause, step).predicate}
       {state === 'retrying' && <p className="message small muted">{step.errors.at(-1)?.message}</p>}
     </Notice>
   );
@@ -108,7 +105,7 @@ function InChild({
   through: string[];
   otherwise: ReactNode;
 }): ReactNode {
-  const child = useLive('run', { id }, 3000).data;
+  const child = useLive('run', { id }, { every: 3000 }).data;
   const [step] = child ? heldSteps(child) : [];
   return step ? <Waiting runId={id} step={step} through={through} /> : otherwise;
 }

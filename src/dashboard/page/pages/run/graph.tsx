@@ -1,18 +1,18 @@
 import { useEffect, useLayoutEffect, useRef, useState, type ReactNode } from 'react';
 import { Icon, lookOf } from '../../components/state.js';
 import { layOut, NODE_SIZE } from './layout.js';
-import { briefOf, labelOf, shownState, type Node } from './model.js';
+import { briefOf, labelOf, shownState, type RunNode } from './model.js';
 
 /** A larger graph would hold the page up while it is laid out, and could not be read. */
 const MAX_DRAWN = { nodes: 300, edges: 600 };
 const MIN_ZOOM = 0.75;
 
 export interface Selection {
-  selected?: Node;
-  onSelect: (node: Node) => void;
+  selected?: RunNode;
+  onSelect: (node: RunNode) => void;
 }
 
-export function Graph({ nodes, ...selection }: Selection & { nodes: readonly Node[] }): ReactNode {
+export function Graph({ nodes, ...selection }: Selection & { nodes: readonly RunNode[] }): ReactNode {
   const edges = nodes.flatMap(({ dependsOn }) => dependsOn).length;
   if (nodes.length === 0) return null;
   if (nodes.length > MAX_DRAWN.nodes || edges > MAX_DRAWN.edges)
@@ -22,7 +22,7 @@ export function Graph({ nodes, ...selection }: Selection & { nodes: readonly Nod
   return <Drawing nodes={nodes} {...selection} />;
 }
 
-function Drawing({ nodes, selected, onSelect }: Selection & { nodes: readonly Node[] }): ReactNode {
+function Drawing({ nodes, selected, onSelect }: Selection & { nodes: readonly RunNode[] }): ReactNode {
   // A run keeps its graph for life.
   const [{ width, height, places, edges }] = useState(() => layOut(nodes));
   const [zoom, setZoom] = useState(1);
@@ -92,7 +92,7 @@ function Drawing({ nodes, selected, onSelect }: Selection & { nodes: readonly No
   );
 }
 
-export function Meter({ total, completed, failed, running }: NonNullable<Node['items']>): ReactNode {
+export function Meter({ total, completed, failed, running }: NonNullable<RunNode['items']>): ReactNode {
   const parts = Object.entries({ good: completed, bad: failed, busy: running });
   return (
     <span className="meter" aria-hidden>

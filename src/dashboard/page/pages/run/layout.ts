@@ -1,5 +1,5 @@
 import dagre from '@dagrejs/dagre';
-import type { Node } from './model.js';
+import type { RunNode } from './model.js';
 
 export const NODE_SIZE = { width: 156, height: 64 };
 const MARGIN = 24;
@@ -18,7 +18,7 @@ export interface Layout {
 }
 
 /** Lays nodes out from left to right. They are known by index, since an id may be any text. */
-export function layOut(nodes: readonly Node[]): Layout {
+export function layOut(nodes: readonly RunNode[]): Layout {
   const graph = new dagre.graphlib.Graph();
   graph.setGraph({ rankdir: 'LR', nodesep: 20, ranksep: 44, edgesep: 12, marginx: MARGIN, marginy: MARGIN });
   const indexes = new Map(nodes.map(({ nodeId }, index) => [nodeId, index]));

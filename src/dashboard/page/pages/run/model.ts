@@ -1,8 +1,8 @@
 import { now, type Reads } from '../../lib/api.js';
-import { duration, number, plural, relative } from '../../lib/format.js';
+import { number, plural, relative, timeBetween } from '../../lib/format.js';
 
 export type Run = Reads['run'];
-export type Node = Run['nodes'][number];
+export type RunNode = Run['nodes'][number];
 export type Step = Reads['steps']['items'][number];
 export type WaitingFor = NonNullable<Step['waitingFor']>;
 
@@ -17,7 +17,7 @@ export function causeOf({ waitingFor }: Step): WaitingFor | null {
 }
 
 /** A state as it is shown, which tells apart a few things that the stored one does not. */
-export function shownState(step: Step & Partial<Node>): string {
+export function shownState(step: Step & Partial<RunNode>): string {
   const cause = causeOf(step)?.type;
   if (step.skipped) return 'skipped';
   if (cause === 'no-worker' || cause === 'paused-queue') return 'stuck';
@@ -26,24 +26,31 @@ export function shownState(step: Step & Partial<Node>): string {
   return step.state === 'scheduled' && step.attempt > 0 ? 'retrying' : step.state;
 }
 
-const at = (time: string): string => relative(Date.parse(time), now());
-
 /** Why a step waits: in a few words for the graph, and as the rest of a sentence that starts with the step. */
-export function explain(cause: WaitingFor, step: Step): [brief: string, predicate: string] {
+export function explain(cause: WaitingFor, step: Step): { brief: string; predicate: string } {
+  const [brief, predicate] = wordsFor(cause, step);
+  return { brief, predicate };
+}
+
+function wordsFor(cause: WaitingFor, step: Step): [brief: string, predicate: string] {
   switch (cause.type) {
     case 'dependency':
       return ['not reached', `starts after ${new Intl.ListFormat('en').format(cause.nodeIds)}.`];
     case 'signal':
       return [
         'needs a signal',
-        `waits for the signal “${cause.name}”${cause.until ? `, and times out ${at(cause.until)}` : ''}.`,
+        `waits for the signal “${cause.name}”${cause.until ? `, and times out ${relative(cause.until)}` : ''}.`,
       ];
     case 'time':
+      if (Date.parse(cause.until) <= now()) return ['due', 'is due, and waits for a worker to notice.'];
       return step.attempt > 0
-        ? [`retry ${at(cause.until)}`, `failed attempt ${step.attempt}, and tries again ${at(cause.until)}.`]
+        ? [
+            `retry ${relative(cause.until)}`,
+            `failed attempt ${step.attempt}, and tries again ${relative(cause.until)}.`,
+          ]
         : [
-            `due ${at(cause.until)}`,
-            `waits until ${new Date(cause.until).toLocaleString()}, ${at(cause.until)}.`,
+            `due ${relative(cause.until)}`,
+            `waits until ${new Date(cause.until).toLocaleString()}, ${relative(cause.until)}.`,
           ];
     case 'child':
       return ['child running', 'waits for its child run.'];
@@ -69,11 +76,11 @@ export function explain(cause: WaitingFor, step: Step): [brief: string, predicat
 
 export function elapsed({ startedAt, finishedAt, state }: Step): string | undefined {
   if (!startedAt || (!finishedAt && state !== 'running')) return undefined;
-  return duration((finishedAt ? Date.parse(finishedAt) : now()) - Date.parse(startedAt));
+  return timeBetween(startedAt, finishedAt);
 }
 
 /** A few words on where a step stands. */
-export function briefOf(step: Step & Partial<Node>): string {
+export function briefOf(step: Step & Partial<RunNode>): string {
   const cause = causeOf(step);
   if (step.compensation)
     return step.compensation.state === 'completed' ? 'undone' : `undo: ${briefOf(step.compensation)}`;
@@ -81,7 +88,7 @@ export function briefOf(step: Step & Partial<Node>): string {
     const { completed, failed, total } = step.items;
     return `${number(completed)} of ${number(total)}${failed > 0 ? `, ${number(failed)} failed` : ' done'}`;
   }
-  if (cause) return explain(cause, step)[0];
+  if (cause) return explain(cause, step).brief;
   if (step.state === 'discarded') return step.attempt > 1 ? `failed ${step.attempt} times` : 'failed';
   const time = elapsed(step);
   if (step.state === 'completed') return time ? `done in ${time}` : 'done';
@@ -89,7 +96,7 @@ export function briefOf(step: Step & Partial<Node>): string {
 }
 
 /** The node that someone who opens this run most likely came to see. */
-export function nodeOfInterest({ nodes, error, resultNode }: Run): Node | undefined {
+export function nodeOfInterest({ nodes, error, resultNode }: Run): RunNode | undefined {
   return (
     nodes.find(({ nodeId }) => nodeId === error?.nodeId) ??
     nodes.find((node) => ['stuck', 'retrying'].includes(shownState(node))) ??

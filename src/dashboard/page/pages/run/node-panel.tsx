@@ -1,11 +1,11 @@
 import { useState, type ReactNode } from 'react';
-import { Card, Clip, Empty, Loaded, Table } from '../../components/basics.js';
+import { Card, Clip, Empty, Loaded, ReadError, Table } from '../../components/basics.js';
 import { Badge } from '../../components/state.js';
 import { useLive } from '../../lib/api.js';
 import { number } from '../../lib/format.js';
 import { href } from '../../lib/route.js';
 import { Meter } from './graph.js';
-import { briefOf, labelOf, shownState, type Node, type Run, type Step } from './model.js';
+import { briefOf, labelOf, shownState, type RunNode, type Run, type Step } from './model.js';
 import { StepDetails } from './step-details.js';
 
 const ITEM_FILTERS = {
@@ -17,7 +17,7 @@ const ITEM_FILTERS = {
 
 interface NodeProps {
   run: Run;
-  node: Node;
+  node: RunNode;
 }
 
 export function NodePanel({ run, node }: NodeProps): ReactNode {
@@ -30,7 +30,11 @@ export function NodePanel({ run, node }: NodeProps): ReactNode {
 
 function Single({ run, node }: NodeProps): ReactNode {
   // The run's own poll brings the state. Payloads are read again only when that changes.
-  const live = useLive('steps', { id: run.id, node: node.nodeId ?? undefined, seen: node.state }, 30_000);
+  const live = useLive(
+    'steps',
+    { id: run.id, node: node.nodeId ?? undefined },
+    { every: 30_000, rereadOn: `${node.state} ${node.compensation?.state}` },
+  );
   const payloadsOf = (step: Step): Partial<Step> => {
     const { input, output } = live.data?.items.find(({ stepId }) => stepId === step.stepId) ?? {};
     return { input, output };
@@ -47,18 +51,19 @@ function Single({ run, node }: NodeProps): ReactNode {
           <StepDetails step={{ ...node.compensation, ...payloadsOf(node.compensation) }} />
         </>
       )}
-      {live.error && <Loaded live={live}>{() => null}</Loaded>}
+      <ReadError live={live} />
     </div>
   );
 }
 
 function Items({ run, node }: NodeProps): ReactNode {
   const items = node.items!;
-  const [state, setState] = useState(items.failed > 0 ? ITEM_FILTERS.Failed : '');
-  const [cursors, setCursors] = useState<string[]>([]);
+  // Until someone chooses, the list shows the failures whenever there are any.
+  const [chosen, choose] = useState<{ state: string; cursors: readonly string[] }>();
+  const { state, cursors } = chosen ?? { state: items.failed > 0 ? ITEM_FILTERS.Failed : '', cursors: [] };
   const [openId, setOpenId] = useState<string>();
   const query = { id: run.id, node: node.nodeId!, state, after: cursors.at(-1) };
-  const live = useLive('steps', query, 3000);
+  const live = useLive('steps', query, { every: 3000 });
   const nameOf = ({ item, role }: Step): string =>
     `${role === 'compensation' ? 'Undo item' : 'Item'} ${item}`;
 
@@ -73,10 +78,7 @@ function Items({ run, node }: NodeProps): ReactNode {
           <select
             aria-label="Items to list"
             value={state}
-            onChange={({ target }) => {
-              setState(target.value);
-              setCursors([]);
-            }}
+            onChange={({ target }) => choose({ state: target.value, cursors: [] })}
           >
             {Object.entries(ITEM_FILTERS).map(([title, value]) => (
               <option key={title} value={value}>
@@ -125,10 +127,16 @@ function Items({ run, node }: NodeProps): ReactNode {
               />
               {(more || cursors.length > 0) && (
                 <footer className="row end">
-                  <button disabled={cursors.length === 0} onClick={() => setCursors(cursors.slice(0, -1))}>
+                  <button
+                    disabled={cursors.length === 0}
+                    onClick={() => choose({ state, cursors: cursors.slice(0, -1) })}
+                  >
                     Previous
                   </button>
-                  <button disabled={!more} onClick={() => setCursors([...cursors, steps.at(-1)!.stepId])}>
+                  <button
+                    disabled={!more}
+                    onClick={() => choose({ state, cursors: [...cursors, steps.at(-1)!.stepId] })}
+                  >
                     Next
                   </button>
                 </footer>

@@ -2,18 +2,18 @@ import type { ReactNode } from 'react';
 import { Card, Empty, Facts, Heading, Loaded, Time } from '../../components/basics.js';
 import { Badge } from '../../components/state.js';
 import { useLive } from '../../lib/api.js';
+import { lifetime } from '../../lib/format.js';
 import { href, type Query } from '../../lib/route.js';
-import { durationOf } from '../runs.js';
 import { RunControls } from './controls.js';
 import { Diagnosis } from './diagnosis.js';
 import { Graph } from './graph.js';
-import { nodeOfInterest, type Node, type Run } from './model.js';
+import { nodeOfInterest, type RunNode, type Run } from './model.js';
 import { NodePanel } from './node-panel.js';
 import { Payload } from './step-details.js';
 import { Timeline } from './timeline.js';
 
 export function RunPage({ id, query }: { id: string; query: Query }): ReactNode {
-  const live = useLive('run', { id }, ({ finishedAt }) => (finishedAt ? 10_000 : 1000));
+  const live = useLive('run', { id }, { every: ({ finishedAt }) => (finishedAt ? 10_000 : 1000) });
   if (live.error?.code === 'RUN_NOT_FOUND') {
     return (
       <Empty title="There is no such run">
@@ -27,7 +27,7 @@ export function RunPage({ id, query }: { id: string; query: Query }): ReactNode 
 function RunView({ run, nodeId }: { run: Run; nodeId?: string }): ReactNode {
   const { id, parent, nodes } = run;
   const selected = nodes.find((node) => node.nodeId === nodeId) ?? nodeOfInterest(run);
-  const onSelect = (node: Node): void =>
+  const onSelect = (node: RunNode): void =>
     location.replace(href(`runs/${id}`, { node: node.nodeId ?? undefined }));
   const panel = selected && <NodePanel key={selected.stepId} run={run} node={selected} />;
 
@@ -40,7 +40,7 @@ function RunView({ run, nodeId }: { run: Run; nodeId?: string }): ReactNode {
         facts={{
           Id: <code>{id}</code>,
           Created: <Time at={run.createdAt} />,
-          Took: run.finishedAt && durationOf(run),
+          Took: run.finishedAt && lifetime(run),
           Deadline: !run.finishedAt && run.deadlineAt && <Time at={run.deadlineAt} />,
           Slot: run.scheduledFor && new Date(run.scheduledFor).toLocaleString(),
           Version: run.defVersion && <code title={run.defVersion}>{run.defVersion.slice(0, 12)}</code>,
@@ -80,8 +80,7 @@ function RunView({ run, nodeId }: { run: Run; nodeId?: string }): ReactNode {
 }
 
 function RunPayloads({ run }: { run: Run }): ReactNode {
-  // They change only when the state does, which makes this another read.
-  const live = useLive('payloads', { id: run.id, state: run.state }, 600_000);
+  const live = useLive('payloads', { id: run.id }, { every: 600_000, rereadOn: run.state });
   return (
     <Card title="Run data">
       <div className="padded stack">

@@ -25,7 +25,7 @@ export function StepDetails({ step }: { step: Step }): ReactNode {
           Finished: step.finishedAt && <Time at={step.finishedAt} />,
         }}
       />
-      {cause && <p>It {explain(cause, step)[1]}</p>}
+      {cause && <p>It {explain(cause, step).predicate}</p>}
       {step.reason && <p className="message">Reason: {step.reason}</p>}
       <Attempts step={step} />
       <Payload title="Progress" value={step.progress} />

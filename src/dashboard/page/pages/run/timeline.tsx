@@ -2,10 +2,9 @@ import type { CSSProperties, ReactNode } from 'react';
 import { Card, Clip, Table } from '../../components/basics.js';
 import { Icon, lookOf } from '../../components/state.js';
 import { now } from '../../lib/api.js';
-import { plural } from '../../lib/format.js';
-import { durationOf } from '../runs.js';
+import { lifetime, plural } from '../../lib/format.js';
 import type { Selection } from './graph.js';
-import { briefOf, labelOf, shownState, type Node, type Run } from './model.js';
+import { briefOf, labelOf, shownState, type RunNode, type Run } from './model.js';
 
 /** When each node waited and ran, within the life of the run. A red mark is a failed attempt. */
 export function Timeline({ run, selected, onSelect }: Selection & { run: Run }): ReactNode {
@@ -19,7 +18,7 @@ export function Timeline({ run, selected, onSelect }: Selection & { run: Run }):
   });
   const endings = new Map(run.nodes.map(({ nodeId, finishedAt }) => [nodeId, finishedAt ?? '']));
 
-  function lane(node: Node): ReactNode {
+  function lane(node: RunNode): ReactNode {
     const { state, startedAt, finishedAt, errors, dependsOn, waitingFor } = node;
     if (waitingFor?.type === 'dependency' || (state === 'cancelled' && !startedAt)) return null;
     // A wait, a child or a fan-out has no row until it ends. It began when its last dependency ended.
@@ -39,8 +38,8 @@ export function Timeline({ run, selected, onSelect }: Selection & { run: Run }):
   }
 
   return (
-    <Card title="Timeline" aside={`${plural(run.nodes.length, 'node')} over ${durationOf(run)}`}>
-      <Table<Node>
+    <Card title="Timeline" aside={`${plural(run.nodes.length, 'node')} over ${lifetime(run)}`}>
+      <Table<RunNode>
         rows={run.nodes}
         keyOf={({ stepId }) => stepId}
         isCurrent={(node) => node === selected}
