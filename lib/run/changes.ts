@@ -81,6 +81,8 @@ export type Halt =
       readonly reason: string;
       /** Nodes whose running steps are asked to stop but still heard, since a late success must be undone. */
       readonly awaited: readonly number[];
+      /** A pause came after the stop, in the same advance. */
+      readonly thenPause?: boolean;
     };
 
 /** What a row takes beside its payload, so that many tiny rows count too. */

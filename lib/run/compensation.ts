@@ -10,18 +10,46 @@ export function compensatorOf(draft: Draft, index: number): StepCall | undefined
   return 'compensate' in node ? node.compensate : undefined;
 }
 
-/** A failure, once seen, is never overwritten. */
-export function noteCompensation(draft: Draft, outcome: Progress['compensation']): void {
-  if (outcome && draft.progress.compensation !== 'failed') draft.progress.compensation = outcome;
+/** Whether a run that is ending has something to undo, or may come to have, in itself or in a descendant. */
+export function mayCompensate(draft: Draft): boolean {
+  if (draft.undoMarks !== null) return true;
+  if (!draft.progress.ending!.compensate) return false;
+  return draft.graph.nodes.some((node, index) => {
+    if (draft.mark(index) !== Mark.active) return undosOf(draft, index) > 0;
+    const child = 'child' in node && node.child ? draft.graph.children.get(node.child.hash) : undefined;
+    return compensatorOf(draft, index) ?? child?.features.includes('compensate');
+  });
 }
 
-export function onCompensationEnded(draft: Draft, event: EndedEvent): void {
-  const undoing = draft.progress.undoing?.[~event.node];
+/** How many steps it takes to undo what a node has done. */
+function undosOf(draft: Draft, index: number): number {
+  if (!compensatorOf(draft, index)) return 0;
+  return draft.progress.fanOuts?.[index]?.completed ?? (draft.mark(index) === Mark.completed ? 1 : 0);
+}
+
+const BEST_TO_WORST: readonly Progress['compensation'][] = [undefined, 'ran', 'cancelled', 'failed'];
+
+/** Keeps the worst outcome that it has seen. */
+export function noteCompensation({ progress }: Draft, outcome: Progress['compensation']): void {
+  if (BEST_TO_WORST.indexOf(outcome) > BEST_TO_WORST.indexOf(progress.compensation))
+    progress.compensation = outcome;
+}
+
+/** A run in which no compensation ever started has none to show, and can still be retried. */
+function noteGivenUp(draft: Draft): void {
+  if (draft.progress.compensation) noteCompensation(draft, 'cancelled');
+}
+
+export function onCompensationEnded(draft: Draft, { node, state }: EndedEvent): void {
+  const undoing = draft.progress.undoing?.[~node];
   if (!undoing) return;
   undoing.open--;
-  if (event.state === 'completed') return;
-  undoing.failed++;
-  noteCompensation(draft, 'failed');
+  if (state === 'completed') {
+    undoing.completed++;
+  } else if (state === 'discarded') {
+    undoing.failed++;
+    noteCompensation(draft, 'failed');
+  }
 }
 
 /**
@@ -30,7 +58,11 @@ export function onCompensationEnded(draft: Draft, event: EndedEvent): void {
  */
 export function compensate(draft: Draft): boolean {
   if (draft.undoMarks === null) {
-    if (!draft.progress.ending!.compensate || !draft.graph.compensates) return true;
+    if (!draft.graph.compensates) return true;
+    if (!draft.progress.ending!.compensate) {
+      if (draft.graph.nodes.some((_, index) => undosOf(draft, index) > 0)) noteGivenUp(draft);
+      return true;
+    }
     draft.undoMarks = Mark.pending.repeat(draft.marks.length);
   }
   // Dependents come later in a graph, so one pass from the end carries a finished undo all the way back.
@@ -46,19 +78,22 @@ export function compensate(draft: Draft): boolean {
 
 function undoNode(draft: Draft, index: number): Mark {
   const node = draft.node(index);
-  const compensator = compensatorOf(draft, index);
-  const didWork =
-    draft.mark(index) === Mark.completed || (draft.progress.fanOuts?.[index]?.completed ?? 0) > 0;
-  if (!compensator || !didWork) return Mark.skipped;
+  const undos = undosOf(draft, index);
+  if (undos === 0) return Mark.skipped;
 
-  const undoing = ((draft.progress.undoing ??= {})[index] ??= { from: NO_ITEM, open: 0, failed: 0 });
+  const undoing = ((draft.progress.undoing ??= {})[index] ??= {
+    from: NO_ITEM,
+    open: 0,
+    completed: 0,
+    failed: 0,
+  });
   const limit = node.type === 'forEach' ? Math.min(node.concurrency ?? WINDOW, WINDOW) : 1;
   if (!draft.progress.ending!.compensate) undoing.from = undefined;
   if (undoing.from !== undefined && undoing.open < limit && draft.state !== 'paused') {
     const page = draft.fact({ type: 'ended', node: index, completed: true, from: undoing.from });
     undoing.from = undefined;
     for (const { item, input, output } of page.slice(0, limit - undoing.open)) {
-      addStep(draft, ~index, item, compensator, `{"input":${input},"output":${output}}`);
+      addStep(draft, ~index, item, compensatorOf(draft, index)!, `{"input":${input},"output":${output}}`);
       noteCompensation(draft, 'ran');
       undoing.open++;
       if (item !== NO_ITEM) undoing.from = item + 1;
@@ -66,5 +101,8 @@ function undoNode(draft: Draft, index: number): Mark {
   }
   if (undoing.open > 0) return Mark.active;
   if (undoing.from !== undefined) return undoing.from === NO_ITEM ? Mark.pending : Mark.active;
-  return undoing.failed > 0 ? Mark.failed : Mark.completed;
+  if (undoing.failed > 0) return Mark.failed;
+  if (undoing.completed === undos) return Mark.completed;
+  noteGivenUp(draft);
+  return Mark.cancelled;
 }

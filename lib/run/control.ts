@@ -1,5 +1,5 @@
 import type { Halt } from './changes.js';
-import { compensatorOf } from './compensation.js';
+import { compensatorOf, mayCompensate } from './compensation.js';
 import type { Draft } from './draft.js';
 import type { CancelEvent, ControlEvent, Reply } from './events.js';
 import { isFinal, Mark, type Ending, type Failure } from './run.js';
@@ -19,6 +19,11 @@ export function control(draft: Draft, event: ControlEvent): Reply {
   if (isFinal(draft.state)) return 'already-finished';
   if (event.type === 'cancel') return cancel(draft, event);
   return event.type === 'pause' ? pause(draft) : resume(draft);
+}
+
+/** The halts to apply, in order. */
+export function haltsOf(halt: Halt): Halt[] {
+  return halt.type === 'stop' && halt.thenPause ? [halt, { type: 'pause' }] : [halt];
 }
 
 /** How a run passes a halt on to its children. */
@@ -54,18 +59,24 @@ function cancel(draft: Draft, { compensate, reason, byParent }: CancelEvent): Re
 
 function pause(draft: Draft): Reply {
   if (draft.state === 'paused') return 'already-paused';
-  if (draft.progress.ending && draft.undoMarks === null) return 'already-ending';
+  // All that a run that is ending can still start is a compensation, its own or a descendant's.
+  if (draft.progress.ending && !mayCompensate(draft)) return 'already-ending';
   draft.state = 'paused';
-  draft.halt = { type: 'pause' };
+  setHalt(draft, 'pause');
   return 'applied';
 }
 
 function resume(draft: Draft): Reply {
   if (draft.state !== 'paused') return 'not-paused';
   draft.state = 'running';
-  draft.halt = { type: 'resume' };
+  setHalt(draft, 'resume');
   for (const index of draft.nodesMarked(Mark.held, Mark.waiting, Mark.active)) draft.candidates.add(index);
   return 'applied';
+}
+
+/** The later of a pause and a resume replaces the earlier, but neither may replace a stop. */
+function setHalt(draft: Draft, type: 'pause' | 'resume'): void {
+  draft.halt = draft.halt?.type === 'stop' ? { ...draft.halt, thenPause: type === 'pause' } : { type };
 }
 
 function retry(draft: Draft, byParent: boolean): Reply {

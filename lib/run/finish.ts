@@ -1,6 +1,6 @@
 import { NOTHING } from '../values/payload.js';
 import type { NodeRecord } from './changes.js';
-import { compensate, compensatorOf } from './compensation.js';
+import { compensate, mayCompensate } from './compensation.js';
 import { recoveredNodes } from './control.js';
 import type { Draft } from './draft.js';
 import { Mark, OPEN_MARKS, type FinalRunState, type ParentLink } from './run.js';
@@ -21,23 +21,6 @@ function failUnlessRecovered(draft: Draft): void {
   const culprit = draft.nodesMarked(Mark.failed).find((index) => !recovered.has(index));
   if (culprit === undefined) return;
   draft.progress.ending = { state: 'failed', compensate: true, failure: draft.progress.failures![culprit]! };
-}
-
-function mayCompensate(draft: Draft): boolean {
-  if (draft.undoMarks !== null) return true;
-  if (!draft.progress.ending!.compensate) return false;
-  return draft
-    .nodesMarked(Mark.active, Mark.completed)
-    .some(
-      (index) => compensatorOf(draft, index) || (draft.mark(index) === Mark.active && isChild(draft, index)),
-    );
-}
-
-function isChild(draft: Draft, index: number): boolean {
-  const node = draft.node(index);
-  return (
-    'child' in node && node.child !== undefined && draft.graph.children.get(node.child.hash)!.compensates
-  );
 }
 
 function finish(draft: Draft, state: FinalRunState): void {

@@ -75,6 +75,7 @@ interface Undoing {
   /** The first item not yet looked at; absent once all have been. */
   from?: number;
   open: number;
+  completed: number;
   failed: number;
 }
 
@@ -103,8 +104,8 @@ export interface Progress {
   /** Set once the run is bound to fail or be cancelled. */
   ending?: Ending;
   undoing?: Record<number, Undoing>;
-  /** Whether a compensation has started here or in a child, and whether one failed. */
-  compensation?: 'ran' | 'failed';
+  /** Whether a compensation has started here or in a child, and whether one was given up or failed. */
+  compensation?: 'ran' | 'cancelled' | 'failed';
   /** Nodes may have history from before a retry. */
   retried?: true;
 }

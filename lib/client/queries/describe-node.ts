@@ -97,9 +97,7 @@ export class NodeDescriber {
     const mark = undoMarks[index] as Mark;
     const own = this.#ownRow(~index, mark);
     if (own) return describeStep(id, node, own);
-    // A step with no row whose undoing has ended was given up before it began.
-    const givenUp = node.type !== 'forEach' && !OPEN_MARKS.test(mark);
-    const step = describeStep(id, node, this.#standIn(~index, givenUp ? Mark.cancelled : mark));
+    const step = describeStep(id, node, this.#standIn(~index, mark));
     if (!OPEN_MARKS.test(mark)) return step;
     const waitingFor =
       this.#awaited(this.graph.dependents[index]!, undoMarks) ??

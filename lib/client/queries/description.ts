@@ -111,8 +111,8 @@ export interface RunDescription extends RunSummary, Payloads {
   /** The slot of the schedule that made it. */
   readonly scheduledFor: Date | null;
   readonly resultNode: string | null;
-  /** Null unless a compensation has started, here or in a child. */
-  readonly compensation: 'running' | 'completed' | 'failed' | null;
+  /** Null unless a compensation has started, here or in a child. `cancelled`: the rest of it was given up. */
+  readonly compensation: 'running' | 'completed' | 'cancelled' | 'failed' | null;
   /** One entry a node, in the order of the definition. */
   readonly steps: readonly NodeDescription[];
 }

@@ -29,6 +29,30 @@ describe('pause', () => {
     expect(await run.resume()).toMatchObject({ outcome: 'already-finished' });
   });
 
+  it('holds the compensation of a child that is already stopping', async () => {
+    const held = heldStep();
+    const undo = notingStep('undo');
+    const Child = flow('child', (w) => w.step('a', 'held', 1, { compensate: 'undo' }));
+    const app = await bootApp({ providers: [held.provider, undo.provider] });
+    const run = await app.cyclone.submit(
+      flow('parent', (w) => w.child('child', Child, null)),
+      null,
+    );
+    await held.started();
+    const [{ id }] = await app.db.query(`SELECT id FROM cyclone_runs WHERE parent_run_id IS NOT NULL`);
+    const child = app.cyclone.run(id);
+    await child.cancel();
+    await run.pause();
+    held.open();
+    await runAllDue(app);
+    expect(undo.inputs).toEqual([]);
+    expect(await child.describe()).toMatchObject({ state: 'paused' });
+
+    await run.resume();
+    expect(await child.finished()).toBe('cancelled');
+    expect(undo.inputs).toEqual([{ input: 1, output: 1 }]);
+  });
+
   it('holds a job, also one whose attempt fails after the pause', async () => {
     const flaky = handler(
       'flaky',
@@ -147,6 +171,29 @@ describe('compensation', () => {
     const { run } = await atTheWait(undo.provider);
     expect(await run.cancel({ compensate: false })).toMatchObject({ state: 'cancelled' });
     expect(undo.inputs).toEqual([]);
+  });
+
+  it.each(['running', 'paused'])('shows as cancelled where it was given up while %s', async (state) => {
+    const undo = heldStep('undo');
+    const app = await atTheWait(undo.provider);
+    const { run } = app;
+    await run.cancel();
+    await undo.started();
+    if (state === 'paused') {
+      await run.pause();
+      undo.open();
+      await runAllDue(app);
+    }
+    await run.cancel({ compensate: false });
+    await run.finished();
+    undo.open();
+    const { compensation, steps } = await run.describe();
+    expect(compensation).toBe('cancelled');
+    expect(Object.fromEntries(steps.map((step) => [step.nodeId, step.compensation?.state]))).toEqual({
+      a: 'cancelled',
+      each: 'cancelled',
+      child: state === 'paused' ? 'completed' : 'cancelled',
+    });
   });
 
   it('retries by itself, shows its failure, and lets the others go on', async () => {

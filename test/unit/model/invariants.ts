@@ -64,6 +64,16 @@ function isUndone(rows: Rows, runId: string, node: number) {
     );
 }
 
+/** What the history says of a node's compensation. */
+function undoMarkOf(rows: Rows, runId: string, node: number) {
+  const done = rows.workOf(runId, node).filter(({ state }) => state === 'completed');
+  if (done.length === 0 || !(rows.runs.get(runId)!.graph.nodes[node] as WorkNode).compensate)
+    return Mark.skipped;
+  const undos = done.map(({ item }) => rows.history.get(keyOf({ runId, node: ~node, item }))?.state);
+  if (undos.includes('discarded')) return Mark.failed;
+  return undos.every((state) => state === 'completed') ? Mark.completed : Mark.cancelled;
+}
+
 /** What must hold of a run at the moment that it ends. */
 export function checkEnd(rows: Rows, runId: string) {
   const { run, graph } = rows.runs.get(runId)!;
@@ -79,6 +89,8 @@ export function checkEnd(rows: Rows, runId: string) {
     // A child that was cancelled by itself fails its node.
     if (!row.childRunId || row.state !== 'cancelled') assert.equal(row.state, ROW_STATES[mark]);
     if (run.progress.ending?.compensate) assert(isUndone(rows, runId, index), `${index} is not compensated`);
+    if (run.undoMarks)
+      assert.equal(run.undoMarks[index], undoMarkOf(rows, runId, index), `the undo of ${index}`);
     if (node.type !== 'forEach' || mark !== Mark.completed) return;
     const items = rows.workOf(runId, index).filter(({ item }) => item !== NO_ITEM);
     assert.equal(items.length, run.progress.fanOuts![index]!.total, `${index} left items out`);

@@ -60,10 +60,42 @@ describe('random workflows', { timeout: 60_000 + SEEDS * 20 }, () => {
       seen.add(world.root.state).add(`compensation ${world.root.progress.compensation}`);
       for (const feature of world.rows.runs.get(ROOT)!.graph.features) seen.add(feature);
     });
-    const ends = ['completed', 'failed', 'cancelled', 'compensation ran', 'compensation failed'];
+    const ends = [
+      'completed',
+      'failed',
+      'cancelled',
+      'compensation ran',
+      'compensation failed',
+      'compensation cancelled',
+    ];
     const replies = ['compensated', 'has-parent', 'already-ending', 'duplicate', 'no-wait-left'];
     const features = ['child', 'forEach', 'wait', 'sleep', 'condition', 'deadline'];
     expect([...seen]).toEqual(expect.arrayContaining([...ends, ...replies, ...features]));
+  });
+
+  it('start nothing under a paused run, not even the compensation of a descendant that was stopping', () => {
+    let held = 0;
+    forSeeds(SEEDS / 2, (seed) => {
+      const random = new Random(`stopping ${seed}`);
+      const world = new World(randomWorkflow(seed, { deadlines: false, compensations: true }), seed, random);
+      while (random.chance(90)) world.move();
+      world.call(random.pick([...world.rows.runs.keys()]), { type: 'cancel', compensate: true });
+      while (random.chance(40)) world.move();
+      world.call(ROOT, { type: 'pause' });
+      world.deliver();
+      const { starts } = world;
+      while (world.move());
+      expect(world.starts).toBe(starts);
+      if (
+        [...world.rows.runs.values()].some(
+          ({ run }) => run.parent && run.progress.ending && run.state === 'paused',
+        )
+      )
+        held++;
+      world.call(ROOT, { type: 'resume' });
+      world.settle();
+    });
+    expect(held).toBeGreaterThan(0);
   });
 
   it('end the same way in any order of events, paused on the way or not', () => {

@@ -3,7 +3,7 @@ import { compileWorkflow } from '../../../lib/graph/compile.js';
 import type { WorkflowDeclaration } from '../../../lib/graph/workflow.js';
 import { advance, startRun, type Advance } from '../../../lib/run/advance.js';
 import type { Changes, Halt } from '../../../lib/run/changes.js';
-import { eventForChildren } from '../../../lib/run/control.js';
+import { eventForChildren, haltsOf } from '../../../lib/run/control.js';
 import type { EndedEvent, RunEvent } from '../../../lib/run/events.js';
 import { Facts, readsHistory } from '../../../lib/run/facts.js';
 import { isFinal, Mark, wakeAt, type FinalStepState } from '../../../lib/run/run.js';
@@ -22,6 +22,8 @@ export class World {
   readonly rows = new Rows();
   now = 0;
   retried = false;
+  /** How many attempts have begun. */
+  starts = 0;
   #ids = 0;
 
   constructor(
@@ -47,12 +49,17 @@ export class World {
     return result.replies[0]!;
   }
 
+  /** Drains every inbox, as an action does before it returns. */
+  deliver() {
+    for (const runId of this.rows.inbox.keys()) this.#drain(runId);
+  }
+
   /** Does one of the things that could happen next. False when nothing can. */
   move() {
     const moves: (() => unknown)[] = [];
     for (const step of this.rows.live.values()) {
       if (step.running) moves.push(() => this.#finish(step));
-      else if (!step.halt) moves.push(() => (step.running = step.started = true));
+      else if (!step.halt) moves.push(() => ((step.running = step.started = true), this.starts++));
     }
     for (const runId of this.rows.inbox.keys()) moves.push(() => this.#drain(runId));
     for (const { run, graph } of this.rows.runs.values()) {
@@ -121,7 +128,7 @@ export class World {
     for (const node of reopened) this.rows.forgetUnstarted(run.id, node);
     this.rows.update(run);
     this.#write(changes);
-    if (halt) this.#halt(run.id, halt);
+    for (const part of halt ? haltsOf(halt) : []) this.#halt(run.id, part);
     if (isFinal(run.state)) checkEnd(this.rows, run.id);
   }
 
