@@ -49,4 +49,11 @@ export class Facts {
     this.bytes += fact?.length ?? 0;
     return this;
   }
+
+  copy(): Facts {
+    const copy = new Facts();
+    for (const [key, fact] of this.#known) copy.#known.set(key, fact);
+    copy.bytes = this.bytes;
+    return copy;
+  }
 }

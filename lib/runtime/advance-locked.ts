@@ -1,19 +1,21 @@
 import type { Halt } from '../run/changes.js';
-import { eventForChildren } from '../run/control.js';
+import { eventForChildren, haltsOf } from '../run/control.js';
 import type { Reply, RunEvent } from '../run/events.js';
-import { Facts } from '../run/facts.js';
 import type { Run } from '../run/run.js';
 import { commit } from '../store/commit.js';
 import type { Database } from '../store/connection/database.js';
 import type { Session } from '../store/connection/session.js';
 import { runsNeedingRetiredKinds } from '../store/fleet/kind-usage.js';
-import { takeMessages } from '../store/runs/inbox.js';
-import { readRuns, type LoadedRun } from '../store/runs/read-runs.js';
+import { takeMessages, takePage } from '../store/runs/inbox.js';
+import { lockRuns, readRuns, type LoadedRun } from '../store/runs/read-runs.js';
 import { haltSteps, stepsOfRuns, tellChildren } from '../store/steps/halt-steps.js';
 import { forgetUnstarted } from '../store/steps/revive.js';
 import type { News } from './news.js';
 import { planAdvances, type Planned, type Task } from './plan-advances.js';
 import type { Runtime } from './runtime.js';
+
+/** All that is kept of a run once it has been written, since a run may be large. */
+export type LockedRun = Pick<Run, 'id' | 'definition'>;
 
 export interface LockedRequest {
   /** Whether to wait for a run that another holds, or to leave it out. */
@@ -21,12 +23,12 @@ export interface LockedRequest {
   /** Applied to each run after all that waited in its inbox. Without one, the runs' timers are fired. */
   readonly event?: RunEvent;
   /** Further writes that commit with the event, given the runs that it changed. It may throw to undo all. */
-  readonly alongside?: (session: Session, changed: readonly Run[], news: News) => Promise<void>;
+  readonly alongside?: (session: Session, changed: readonly LockedRun[], news: News) => Promise<void>;
 }
 
 export interface LockedResult {
-  /** The runs that were found and locked, as they now stand. */
-  readonly runs: Map<string, Run>;
+  /** The runs that were found and locked. */
+  readonly runs: LockedRun[];
   readonly replies: Map<string, Reply>;
   /** Runs that were sent a message. */
   readonly messaged: Set<string>;
@@ -34,7 +36,10 @@ export interface LockedResult {
 
 const TICK: RunEvent = { type: 'tick' };
 
-/** The way that always works: lock the runs, drain their inboxes, advance, and write, in one transaction. */
+/**
+ * The way that always works: lock the runs, drain their inboxes, advance, and write, in one transaction.
+ * Runs and inboxes that are too large to share a read take turns in memory.
+ */
 export async function advanceLocked(
   runtime: Runtime,
   db: Database,
@@ -42,52 +47,81 @@ export async function advanceLocked(
   { lock, event, alongside }: LockedRequest,
 ): Promise<LockedResult> {
   const round = await db.transaction(async (session) => {
-    const loaded = await readRuns(session, runIds, lock);
-    const current = new LockedRound(runtime, session, loaded);
-    if (loaded.length === 0) return current;
-    const inbox = await takeMessages(session, [...current.runs.keys()]);
-    await current.apply((id) => (inbox.has(id) || !event ? [...(inbox.get(id) ?? []), TICK] : undefined));
-    if (!event) return current;
-    const barred = event.type === 'retry' ? await runsNeedingRetiredKinds(session, runIds) : [];
-    for (const id of barred) current.replies.set(id, 'kind-retired');
-    await current.apply((id) => (current.replies.has(id) ? undefined : [event]), current.replies);
-    const changed = [...current.runs.values()].filter(({ id }) => current.replies.get(id) === 'applied');
+    const current = new LockedRound(runtime, session, event);
+    const { loaded, large } = await lockRuns(session, runIds, lock);
+    if (loaded.length > 0) await current.advance(loaded);
+    for (const id of large) await current.advance(await readRuns(session, [id]));
+    const changed = current.runs.filter(({ id }) => current.replies.get(id) === 'applied');
     if (changed.length > 0) await alongside?.(session, changed, current.news);
     return current;
   });
-  for (const id of round.runs.keys()) runtime.runs.take(id);
-  if (round.runs.size > 0) runtime.hints.publish(round.news);
+  for (const { id } of round.runs) runtime.runs.take(id);
+  if (round.runs.length > 0) runtime.hints.publish(round.news);
   return round;
 }
 
+/** Runs that are advanced together, by id, each as it now stands. */
+type Group = Map<string, LoadedRun>;
+
+function groupOf(runs: readonly LoadedRun[]): Group {
+  return new Map(runs.map((loaded) => [loaded.run.id, loaded]));
+}
+
 class LockedRound implements LockedResult {
-  readonly runs = new Map<string, Run>();
+  readonly runs: LockedRun[] = [];
   readonly replies = new Map<string, Reply>();
   readonly messaged = new Set<string>();
   readonly news: News;
-  /** Good for one advance: some of what it loads is outdated by its own write. */
-  readonly #facts = new Map<string, Facts>();
 
   constructor(
     private readonly runtime: Runtime,
     private readonly session: Session,
-    loaded: readonly LoadedRun[],
+    private readonly event: RunEvent | undefined,
   ) {
     this.news = runtime.news();
-    for (const { run, facts } of loaded) {
-      this.runs.set(run.id, run);
-      this.#facts.set(run.id, facts);
+  }
+
+  async advance(loaded: readonly LoadedRun[]): Promise<void> {
+    for (const { run } of loaded) this.runs.push({ id: run.id, definition: run.definition });
+    const all = groupOf(loaded);
+    const { taken, backlogs } = await takeMessages(this.session, [...all.keys()]);
+    const together = groupOf(loaded.filter(({ run }) => !backlogs.has(run.id)));
+    await this.#apply(together, (id) =>
+      taken.has(id) || !this.event ? [...(taken.get(id) ?? []), TICK] : undefined,
+    );
+    await this.#applyEvent(together);
+    for (const [id, pages] of backlogs) {
+      const alone = groupOf([all.get(id)!]);
+      for (const page of pages) {
+        const events = await takePage(this.session, id, page);
+        // Timers wait for the last page, which may hold a signal that was sent in time.
+        await this.#apply(alone, () => (page === pages.at(-1) ? [...events, TICK] : events));
+      }
+      await this.#applyEvent(alone);
     }
   }
 
-  async apply(eventsOf: (id: string) => RunEvent[] | undefined, replies?: Map<string, Reply>): Promise<void> {
+  async #applyEvent(group: Group): Promise<void> {
+    const { event, replies } = this;
+    if (!event) return;
+    const barred =
+      event.type === 'retry' ? await runsNeedingRetiredKinds(this.session, [...group.keys()]) : [];
+    for (const id of barred) replies.set(id, 'kind-retired');
+    await this.#apply(group, (id) => (replies.has(id) ? undefined : [event]), replies);
+  }
+
+  async #apply(
+    group: Group,
+    eventsOf: (id: string) => RunEvent[] | undefined,
+    replies?: Map<string, Reply>,
+  ): Promise<void> {
     const open = new Map<string, Task>();
-    for (const run of this.runs.values()) {
+    for (const { run, facts } of group.values()) {
       const events = eventsOf(run.id);
       if (!events) continue;
       const graph = await this.runtime.catalog.load(this.session, run.definition);
-      open.set(run.id, { run, graph, events, facts: this.#facts.get(run.id) ?? new Facts() });
-      this.#facts.delete(run.id);
+      // A copy, so that what the advance loads is let go with it.
+      open.set(run.id, { run, graph, events, facts: facts.copy() });
     }
     while (open.size > 0) {
       const planned = await planAdvances(this.runtime, this.session, [...open.values()], { inHistory: true });
@@ -98,7 +132,9 @@ class LockedRound implements LockedResult {
         open.delete(run.id);
         replies?.set(run.id, reply!);
       }
-      await this.#write(replies ? planned.filter(({ replies: [reply] }) => reply === 'applied') : planned);
+      const applied = replies ? planned.filter(({ replies: [reply] }) => reply === 'applied') : planned;
+      await this.#write(applied);
+      for (const { run } of applied) group.set(run.id, { ...group.get(run.id)!, run });
     }
   }
 
@@ -113,7 +149,6 @@ class LockedRound implements LockedResult {
 
     const halts = new Map<string, { halt: Halt; runIds: string[] }>();
     for (const { run, changes, halt, task } of planned) {
-      this.runs.set(run.id, run);
       if (run.state !== task.run.state || run.state === 'running' || run.state === 'paused') {
         this.news.addRun(run, task.graph);
       }
@@ -124,7 +159,9 @@ class LockedRound implements LockedResult {
       if (!halts.has(key)) halts.set(key, { halt, runIds: [] });
       halts.get(key)!.runIds.push(run.id);
     }
-    for (const { halt, runIds } of halts.values()) await this.#halt(runIds, halt);
+    for (const { halt, runIds } of halts.values()) {
+      for (const part of haltsOf(halt)) await this.#halt(runIds, part);
+    }
   }
 
   async #halt(runIds: readonly string[], halt: Halt): Promise<void> {

@@ -20,7 +20,7 @@ export class RunCache {
     const entry = generation.get(id);
     if (!entry) return undefined;
     generation.delete(id);
-    if (generation === this.#young) this.#bytes -= entry.facts.bytes;
+    if (generation === this.#young) this.#bytes -= bytesOf(entry);
     return entry;
   }
 
@@ -31,6 +31,12 @@ export class RunCache {
       this.#bytes = 0;
     }
     this.#young.set(entry.run.id, entry);
-    this.#bytes += entry.facts.bytes;
+    this.#bytes += bytesOf(entry);
   }
+}
+
+function bytesOf({ run, facts }: LoadedRun): number {
+  let bytes = facts.bytes + (run.context?.length ?? 0);
+  if (run.progress.signals) for (const { payload } of run.progress.signals) bytes += payload.length;
+  return bytes;
 }

@@ -24,7 +24,7 @@ export function runScan(runtime: Runtime, find: FindRuns): () => Promise<boolean
     await isolating(
       ids,
       async (some) => {
-        advanced += (await advanceLocked(runtime, runtime.db, some, { lock: 'skip' })).runs.size;
+        advanced += (await advanceLocked(runtime, runtime.db, some, { lock: 'skip' })).runs.length;
       },
       ([id], error) => {
         if (isOutage(error)) throw error;

@@ -3,8 +3,8 @@ import { exceptKeyConflicts, rejoin } from '../../flow/rejoin.js';
 import type { Halt } from '../../run/changes.js';
 import { cancelFailure } from '../../run/control.js';
 import type { ControlEvent, Reply } from '../../run/events.js';
-import { isFinal, type Run, type RunState } from '../../run/run.js';
-import { advanceLocked } from '../../runtime/advance-locked.js';
+import { isFinal, type RunState } from '../../run/run.js';
+import { advanceLocked, type LockedRun } from '../../runtime/advance-locked.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import type { Session } from '../../store/connection/session.js';
 import { requireOfWorkers } from '../../store/fleet/retirement.js';
@@ -154,7 +154,7 @@ async function checkWorkers(
   { catalog }: Runtime,
   session: Session,
   { type }: ControlEvent,
-  runs: readonly Run[] = [],
+  runs: readonly LockedRun[] = [],
 ): Promise<void> {
   const features = type === 'pause' ? ['pause'] : [];
   if (type === 'retry') {

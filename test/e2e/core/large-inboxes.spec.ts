@@ -1,0 +1,66 @@
+import pg from 'pg';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
+import { READ_BYTES } from '../../../lib/store/runs/read-runs.js';
+import type { RunHandle } from '../../../src/index.js';
+import { bootApp, type TestApp } from '../../support/app.js';
+import { countOf } from '../../support/rows.js';
+import { flow } from './helpers.js';
+
+const SIGNAL_BYTES = READ_BYTES / 8;
+
+/** Commits signals as an app's transaction does. Each payload starts with its place in the list. */
+function post({ db }: TestApp, runs: RunHandle[], names: string[]) {
+  return db.query(
+    `INSERT INTO cyclone_inbox (run_id, event)
+    SELECT id, json_build_object('type', 'signal', 'name', name, 'payload', '"' || rpad(place::text, $3) || '"')
+    FROM unnest($1::uuid[]) id, unnest($2::text[]) WITH ORDINALITY s (name, place) ORDER BY place`,
+    [runs.map(({ id }) => id), names, SIGNAL_BYTES],
+  );
+}
+
+/** The size of the largest reply that the driver gets while `work` runs. */
+async function largestRead(work: () => Promise<unknown>) {
+  const query = vi.spyOn(pg.Client.prototype, 'query');
+  onTestFinished(() => query.mockRestore());
+  await work();
+  return Math.max(...query.mock.settledResults.map(({ value }) => JSON.stringify(value?.rows ?? []).length));
+}
+
+describe('more signals than one read may hold', () => {
+  it('are read a few runs at a time, from the inbox and once they are kept', async () => {
+    const app = await bootApp();
+    const Late = flow('late', (w) => w.waitFor('big', 'big', { after: [w.waitFor('first', 'go')] }));
+    const runs = await Promise.all(Array.from({ length: 12 }, () => app.cyclone.submit(Late, null)));
+    await post(app, runs, ['big']);
+
+    const largest = await largestRead(async () => {
+      expect(await app.cyclone.runs.pause({ name: 'late' })).toMatchObject({ changed: 12 });
+      expect(await app.cyclone.runs.resume({ name: 'late' })).toMatchObject({ changed: 12 });
+    });
+
+    expect(largest).toBeGreaterThan(SIGNAL_BYTES);
+    expect(largest).toBeLessThan(READ_BYTES);
+    await runs[11]!.signal('go');
+    expect(await runs[11]!.result()).toHaveLength(SIGNAL_BYTES);
+  });
+
+  it('reach one run in order, and ahead of a timeout that is due', async () => {
+    const app = await bootApp();
+    const Flood = flow('flood', (w) => {
+      w.waitFor('early', 'early');
+      return w.waitFor('last', 'last', { timeout: '1h' });
+    });
+    const run = await app.cyclone.submit(Flood, null);
+    await post(app, [run], [...Array(11).fill('early'), 'last', 'last']);
+    await app.engine.advanceClock(2 * 3_600_000);
+
+    const largest = await largestRead(() => run.resume());
+
+    expect(largest).toBeLessThan(READ_BYTES + SIGNAL_BYTES);
+    const outputs = await app.db.query(
+      `SELECT trim(output #>> '{}') AS place FROM cyclone_steps WHERE state = 'completed' ORDER BY node_id`,
+    );
+    expect(outputs).toEqual([{ place: '1' }, { place: '12' }]);
+    expect(await countOf(app.db, 'cyclone_inbox')).toBe(0);
+  });
+});
