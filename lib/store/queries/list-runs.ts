@@ -8,6 +8,7 @@ import { runHeader, type RunHeader } from './run-header.js';
 import {
   inStream,
   JOB_INDEX,
+  streamOrder,
   streamsOf,
   WORKFLOW_INDEX,
   type IdRange,
@@ -62,7 +63,7 @@ function indexed(index: RunIndex, query: RunQuery, newest?: number, condition = 
     CROSS JOIN LATERAL (
       SELECT ${index.id} AS id FROM ${index.table} s
       WHERE ${inStream(index, raw('stream.state'), raw('stream.name'), query)} ${condition}
-      ORDER BY ${index.id} DESC LIMIT ${newest ?? null}
+      ORDER BY ${streamOrder(index, 'DESC')} LIMIT ${newest ?? null}
     ) s
     WHERE ${isNamed(raw('stream.name'), query)}`;
 }

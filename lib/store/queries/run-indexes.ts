@@ -53,8 +53,16 @@ export interface IdRange {
   readonly before: string;
 }
 
-/** A condition on rows `s`: those of one stream, within a range. */
+/**
+ * A condition on rows `s`: those of one stream, within a range. Sort them by `streamOrder`. Given a plain `=`, the
+ * planner would drop the state from that order, and on a table that seems empty would as soon walk the primary key.
+ */
 export function inStream(index: RunIndex, state: Sql, name: Sql, { after, before }: IdRange): Sql {
-  return sql`${index.covers} AND s.state = ${index.stored(state)} AND ${index.name} = ${name}
+  return sql`${index.covers} AND s.state = ANY (ARRAY[${index.stored(state)}]) AND ${index.name} = ${name}
     AND ${index.id} > ${after}::uuid AND ${index.id} < ${before}::uuid`;
+}
+
+/** A stream's order of id, in a form that only its own index can give. */
+export function streamOrder(index: RunIndex, direction: 'ASC' | 'DESC'): Sql {
+  return sql`s.state ${raw(direction)}, ${index.id} ${raw(direction)}`;
 }

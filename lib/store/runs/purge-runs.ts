@@ -1,7 +1,14 @@
 import type { FinalRunState } from '../../run/run.js';
 import type { Session } from '../connection/session.js';
 import { anyId, isSupported } from '../fragments.js';
-import { inStream, JOB_INDEX, streamsOf, WORKFLOW_INDEX, type IdRange } from '../queries/run-indexes.js';
+import {
+  inStream,
+  JOB_INDEX,
+  streamOrder,
+  streamsOf,
+  WORKFLOW_INDEX,
+  type IdRange,
+} from '../queries/run-indexes.js';
 import { EMPTY, instant, raw, sql, type Sql } from '../sql.js';
 import { STEP_BYTES } from '../step-inputs.js';
 import { CHUNKS, FINISHED_STEPS, INBOX, LARGE_INPUTS, PURGED_RUNS, RUNS } from '../tables.js';
@@ -59,7 +66,7 @@ export async function purgeRoots(
   const [row] = await session.query<{ purged: number; next: string | null }>(sql`
     WITH examined AS MATERIALIZED (${smallBatch(sql`
       SELECT s.ctid AS tid, ${index.id} AS id, ${jobs ? STEP_BYTES : RUN_BYTES} AS bytes FROM ${index.table} s
-      WHERE ${inStream(index, sql`${state}::text`, sql`${name}::text`, step)} ORDER BY ${index.id}`)}
+      WHERE ${inStream(index, sql`${state}::text`, sql`${name}::text`, step)} ORDER BY ${streamOrder(index, 'ASC')}`)}
     ), purged AS (${purged}) ${step.dryRun ? EMPTY : sql`, ${jobs ? DROP_LARGE_INPUTS : BURY}`}
     SELECT (SELECT count(*) FROM purged) AS purged,
       CASE WHEN count(*) = ${PURGE_ROWS} OR sum(bytes) >= ${PURGE_BYTES} THEN max(id::text COLLATE "C") END AS next

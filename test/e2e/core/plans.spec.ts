@@ -3,12 +3,17 @@ import { GATES_DUE } from '../../../lib/store/admission/gate-checks.js';
 import { uniqueKeysOf } from '../../../lib/store/admission/keys.js';
 import { commit } from '../../../lib/store/commit.js';
 import type { Session } from '../../../lib/store/connection/session.js';
+import { countRuns, listRuns } from '../../../lib/store/queries/list-runs.js';
+import { takeMessages } from '../../../lib/store/runs/inbox.js';
+import { finishedStreams, purgeRoots } from '../../../lib/store/runs/purge-runs.js';
+import { lockRuns } from '../../../lib/store/runs/read-runs.js';
 import { readStatus } from '../../../lib/store/runs/read-status.js';
 import { WAIT_DUE } from '../../../lib/store/runs/timers.js';
 import { raw, sql } from '../../../lib/store/sql.js';
 import { claimSteps } from '../../../lib/store/steps/claim-steps.js';
 import { tellChildren } from '../../../lib/store/steps/halt-steps.js';
 import { survey } from '../../../lib/store/steps/survey.js';
+import { LOWEST_ID } from '../../../lib/values/ids.js';
 import { defineStep } from '../../../src/index.js';
 import { bootApp } from '../../support/app.js';
 import { describeOnServer } from '../../support/database.js';
@@ -74,6 +79,7 @@ describeOnServer('with statistics taken on an empty table that has since grown',
     SELECT gen_random_uuid(), 1, now(), 'running', 'flow', 'hash', 'a'`;
   const delayed = `(run_id, node, item, position, lease_generation, created_at, run_at, priority, state, kind, queue)
     SELECT gen_random_uuid(), 0, -1, n, 0, now(), now() + n * interval '1 day', 0, 'scheduled', 'job', 'default'`;
+  const messages = `(run_id, event) SELECT gen_random_uuid(), '{}'`;
   const keys = `SELECT gen_random_uuid(), now(), 'unique', 'step:job', n`;
 
   it.each<[string, string, string, (session: Session) => Promise<unknown>]>([
@@ -84,6 +90,8 @@ describeOnServer('with statistics taken on an empty table that has since grown',
       runs,
       (session) => tellChildren(session, [id], { type: 'pause' }),
     ],
+    ['a run to lock', 'cyclone_workflow_runs', runs, (session) => lockRuns(session, [id, LOWEST_ID], 'wait')],
+    ["a run's message", 'cyclone_inbox', messages, (session) => takeMessages(session, [id])],
     ["a run's key", 'cyclone_keys', keys, (session) => uniqueKeysOf(session, [id])],
     ['the next delay', 'cyclone_live_steps', delayed, (session) => survey(session, [WAIT_DUE])],
     ['the next check', 'cyclone_gate_checks', 'SELECT now(), n', (session) => survey(session, [GATES_DUE])],
@@ -100,5 +108,63 @@ describeOnServer('with statistics taken on an empty table that has since grown',
     await db.query(`INSERT INTO ${table} ${rows} FROM generate_series(1, 30000) n`);
     // This allows for planning, which fetches up to 25 blocks and behind a pooler happens each time.
     expect(await fetchedBy()).toBeLessThan(40);
+  });
+
+  // One run in 6,000 has failed, and the ids are random, so a walk by id passes most of the table.
+  const HISTORY = {
+    cyclone_finished_steps: `(run_id, node, item, finished_at, state, kind)
+      SELECT gen_random_uuid(), 0, -1, now(), CASE WHEN n % 6000 = 0 THEN 'discarded' ELSE 'completed' END, 'work'`,
+    cyclone_workflow_runs: `(id, revision, created_at, finished_at, state, workflow, definition, marks)
+      SELECT gen_random_uuid(), 1, now(), now(), CASE WHEN n % 6000 = 0 THEN 'failed' ELSE 'completed' END, 'work', 'hash', 'c'`,
+  };
+  const range = { after: LOWEST_ID, before: 'ffffffff-ffff-ffff-ffff-ffffffffffff' };
+
+  it.each(Object.entries(HISTORY))('%s is listed, counted and purged by stream', async (table, rows) => {
+    const { db, engine } = await bootApp();
+    await db.query(`ALTER TABLE ${table} SET (autovacuum_enabled = false); ANALYZE ${table}`);
+    const failed = {
+      jobs: table === 'cyclone_finished_steps',
+      state: 'failed',
+      name: 'work',
+      oldest: id,
+    } as const;
+    const step = { ...range, finishedBy: Date.now() + 3_600_000, features: [], dryRun: false };
+    const reads: Record<string, (session: Session) => Promise<unknown>> = {
+      rare: (session) => listRuns(session, { ...range, states: ['failed'] }, 5),
+      common: (session) => listRuns(session, { ...range, states: ['completed'] }, 5),
+      roots: (session) =>
+        listRuns(session, { ...range, states: ['completed'], parentId: null, name: 'work' }, 5),
+      ids: (session) => listRuns(session, { ...range, states: ['completed'], ids: [id] }, 5),
+      children: (session) => listRuns(session, { ...range, states: ['completed'], parentId: id }, 5),
+      count: (session) => countRuns(session, { ...range, states: ['failed'] }),
+      streams: (session) => finishedStreams(session, ['completed', 'failed']),
+      purge: (session) => purgeRoots(session, failed, step),
+      unexpired: (session) =>
+        purgeRoots(
+          session,
+          { ...failed, state: 'completed' },
+          { ...step, before: '0004' + LOWEST_ID.slice(4) },
+        ),
+    };
+    const costly = () =>
+      engine.runtime.db.transaction(async (session) => {
+        await session.query(raw('SAVEPOINT unpurged'));
+        const fetched: [string, number][] = [];
+        for (const [name, read] of Object.entries(reads)) {
+          const before = await blocks(session, `${db.schema}.${table}`);
+          await read(session);
+          fetched.push([name, (await blocks(session, `${db.schema}.${table}`)) - before]);
+        }
+        await session.query(raw('ROLLBACK TO unpurged'));
+        return fetched.filter(([, count]) => count > 100);
+      });
+    await costly();
+    await db.query(`INSERT INTO ${table} ${rows} FROM generate_series(1, 30000) n`);
+    expect(await costly()).toEqual([]);
+    // Planned afresh, the table has its true size but still seems to hold no rows.
+    await db.query(`ALTER TABLE ${table} SET (autovacuum_enabled = false)`);
+    expect(await costly()).toEqual([]);
+    await db.query(`ANALYZE ${table}`);
+    expect(await costly()).toEqual([]);
   });
 });
