@@ -1,6 +1,6 @@
-import { randomBytes } from 'node:crypto';
 import type { ClientBase, CustomTypesConfig, QueryConfig } from 'pg';
 import { render, type Sql } from '../sql.js';
+import { nameOf } from './prepared-statements.js';
 
 /** Somewhere to run a statement: a pool, one of its transactions, or a user's transaction. */
 export interface Session {
@@ -27,17 +27,6 @@ const PARSERS: Record<number, (text: string) => unknown> = {
 /** Every statement carries its own parsers, since the host may have changed the driver's global ones. */
 const TYPES = { getTypeParser: (oid: number) => PARSERS[oid] ?? asText } as CustomTypesConfig;
 
-/** Statements vary in shape, and each prepared one costs every backend memory. */
-const MAX_PREPARED = 256;
-/** The ESM and the CommonJS build may both be loaded, and share the app's connections. */
-const PREFIX = `cyclone_${randomBytes(4).toString('hex')}_`;
-const names = new Map<string, string>();
-
-function nameOf(text: string): string | undefined {
-  if (names.size < MAX_PREPARED && !names.has(text)) names.set(text, `${PREFIX}${names.size}`);
-  return names.get(text);
-}
-
 export interface StatementOptions {
   readonly schema: string;
   readonly prepare: boolean;
@@ -51,7 +40,7 @@ export async function runStatement<Row>(
   { schema, prepare, timeout }: StatementOptions,
 ): Promise<Row[]> {
   const { text, values } = render(statement, schema);
-  const name = prepare && values.length > 0 ? nameOf(text) : undefined;
+  const name = prepare && values.length > 0 ? nameOf(client, text) : undefined;
   const config = { text, values, name, types: TYPES, query_timeout: timeout };
   const result = await client.query(config as QueryConfig);
   return (Array.isArray(result) ? (result.at(-1) as typeof result) : result).rows as Row[];
