@@ -2,6 +2,7 @@ import pg from 'pg';
 import { ClientClosedError } from '../../values/errors.js';
 import { raw } from '../sql.js';
 import { unreachable } from './failures.js';
+import { refuseForcedNative } from './native-driver.js';
 
 export const BACKEND_PID = raw('SELECT pg_backend_pid() AS pid');
 
@@ -51,6 +52,7 @@ export class Connections {
   #closed = false;
 
   constructor(config: pg.PoolConfig, size: number) {
+    refuseForcedNative();
     this.#free = size;
     this.#pool = new pg.Pool({ ...config, max: size, min: 0, idleTimeoutMillis: 60_000 });
     // A broken connection fails its statement or leaves the pool; without listeners it would end the process.

@@ -5,6 +5,7 @@ import { raw, sql, type Sql } from '../sql.js';
 import type { Backend } from './abandoned-backends.js';
 import { BACKEND_PID, isDirect } from './connections.js';
 import { sqlState, unreachable } from './failures.js';
+import { refuseNativeClient } from './native-driver.js';
 import { FIXED_PLANS, setAll } from './planner.js';
 import { runStatement, type Session } from './session.js';
 
@@ -30,6 +31,7 @@ export function sessionOf(tx: Transaction, host: Host, timeout?: number): Sessio
   async function run<Row>(statement: Sql, prepares: boolean): Promise<Row[]> {
     if (!isOpen()) throw notOpen();
     const client = runner ? ((await runner.connect()) as ClientBase) : (tx as ClientBase);
+    refuseNativeClient(client);
     if (prepares && !direct.has(client)) {
       const [backend] = await run<{ pid: number }>(BACKEND_PID, false);
       direct.set(client, !host.settings.embedded && isDirect(client, backend!.pid));
