@@ -6,7 +6,8 @@ import type { Session } from '../store/connection/session.js';
 import type { InputKeys } from './key-options.js';
 import { KeyedWriter } from './keyed-writer.js';
 import type { TransactionWatcher } from './transaction-watcher.js';
-import { unsent, Writer, type Call } from './writer.js';
+import { unsent } from './outages.js';
+import { Writer, type Call } from './writer.js';
 
 export interface FlowCall extends Call {
   readonly runs: readonly KeyedRun[];

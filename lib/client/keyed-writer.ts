@@ -1,7 +1,7 @@
 import { writeKeyed, type KeyedResult, type KeyedRun, type KeyedWrite } from '../flow/keyed-write.js';
 import { idOfKey } from '../flow/keys.js';
 import { Turns } from '../flow/turns.js';
-import { Batcher, isOutage } from '../runtime/batcher.js';
+import { Batcher, isolating } from '../runtime/batcher.js';
 import { retryDelay, sleep } from '../runtime/loop.js';
 import type { News } from '../runtime/news.js';
 import type { Runtime } from '../runtime/runtime.js';
@@ -13,7 +13,8 @@ import type { Session } from '../store/connection/session.js';
 import { requireOfWorkers } from '../store/fleet/retirement.js';
 import { readStatus } from '../store/runs/read-status.js';
 import { DatabaseUnavailableError, KeyConflictError, KindRetiredError } from '../values/errors.js';
-import { callOf, PATIENCE, unsent, type Call, type Writer } from './writer.js';
+import { rejectCalls, resend } from './outages.js';
+import { callOf, type Call, type Writer } from './writer.js';
 
 export interface KeyedCall extends Call {
   readonly runs: readonly KeyedRun[];
@@ -33,6 +34,9 @@ const LOCK_TIMEOUT = 20;
 const MAX_POLL_INTERVAL = 250;
 /** A call that is awaited inside the very transaction that holds its key would otherwise wait for ever. */
 const MAX_WAIT = 30_000;
+
+/** An open transaction holds a key. Unlike an outage, this is the trouble of one call. */
+class KeyHeld extends Error {}
 
 /**
  * Writes runs that have unique, idempotency or debounce keys. Concurrent calls share a transaction, in one lane,
@@ -77,32 +81,29 @@ export class KeyedWriter {
     return this.writer.newsOf(callOf([...created, ...merged.filter(({ runs }) => !runs)], []));
   }
 
-  async #send(batch: readonly QueuedCall[]): Promise<void> {
-    const calls: QueuedCall[] = [];
-    for (const call of batch) {
-      if (this.#waiting.isAnyTaken && idsOf(call).some((id) => this.#waiting.isTaken(id)))
-        call.resolve(this.#wait(call));
-      else calls.push(call);
-    }
-    if (calls.length === 0) return;
-    try {
-      const { results } = await this.#commit(calls);
-      let start = 0;
-      for (const call of calls) call.resolve(results.slice(start, (start += call.runs.length)));
-    } catch (error) {
-      if (isOutage(error) && !isLockTimeout(error)) {
-        for (const call of calls) call.reject(error);
-        // Those behind would each wait as long again, only to fail.
-        for (const call of this.#batcher.takeQueued()) call.reject(unsent(error));
-      } else if (calls.length > 1) {
-        await this.#send(calls.slice(0, calls.length >> 1));
-        await this.#send(calls.slice(calls.length >> 1));
-      } else if (isLockTimeout(error)) {
-        calls[0]!.resolve(this.#wait(calls[0]!));
-      } else {
-        calls[0]!.reject(error);
-      }
-    }
+  #send(batch: readonly QueuedCall[]): Promise<void> {
+    const aside = new Set<QueuedCall>();
+    const stepAside = (call: QueuedCall): void => {
+      if (!aside.has(call)) call.resolve(this.#wait(call));
+      aside.add(call);
+    };
+    return isolating(
+      batch,
+      async (some) => {
+        for (const call of some) if (this.#isBehindWaiting(call)) stepAside(call);
+        const calls = some.filter((call) => !aside.has(call));
+        if (calls.length === 0) return;
+        const { results } = await this.#commit(calls);
+        let start = 0;
+        for (const call of calls) call.resolve(results.slice(start, (start += call.runs.length)));
+      },
+      (calls, error) =>
+        error instanceof KeyHeld ? stepAside(calls[0]!) : rejectCalls(this.#batcher, calls, error),
+    );
+  }
+
+  #isBehindWaiting(call: KeyedCall): boolean {
+    return this.#waiting.isAnyTaken && idsOf(call).some((id) => this.#waiting.isTaken(id));
   }
 
   async #wait(call: KeyedCall): Promise<readonly KeyedResult[]> {
@@ -116,7 +117,7 @@ export class KeyedWriter {
           await connection.ready;
           return (await this.#commit([call])).results;
         } catch (error) {
-          if (!isLockTimeout(error)) throw error;
+          if (!(error instanceof KeyHeld)) throw error;
         } finally {
           connection.end();
         }
@@ -135,39 +136,37 @@ export class KeyedWriter {
 
   /** Tries again through a restart or a failover, once it is sure that the try before wrote nothing. */
   async #commit(calls: readonly KeyedCall[]): Promise<Written> {
-    const until = performance.now() + PATIENCE;
-    let doubt: { written: Written; error: DatabaseUnavailableError } | undefined;
-    for (let tries = 1; ; tries++) {
-      let written: Written | undefined;
+    const sentAt = performance.now();
+    /** What the latest try wrote, if it came as far as its COMMIT. */
+    let sent: Written | undefined;
+    const write = async (): Promise<Written> => {
       try {
-        if (doubt && (await this.#hasLanded(doubt.written, doubt.error))) {
-          written = doubt.written;
-        } else {
-          doubt = undefined;
-          await this.runtime.calls.transaction(
-            async (session) => (written = await this.writeIn(session, calls)),
-            {
-              lockTimeout: LOCK_TIMEOUT,
-            },
-          );
-        }
-        if (written!.created.length + written!.merged.length > 0)
-          this.runtime.hints.publish(this.newsOf(written!));
-        return written!;
+        return await this.runtime.calls.transaction(
+          async (session) => (sent = await this.writeIn(session, calls)),
+          { lockTimeout: LOCK_TIMEOUT },
+        );
       } catch (error) {
-        if (!(error instanceof DatabaseUnavailableError) || isLockTimeout(error)) throw doubt?.error ?? error;
-        if (written && error.outcome === 'unknown') doubt = { written, error };
-        if (performance.now() > until) throw doubt?.error ?? error;
-        await sleep(retryDelay(tries - 1));
+        if (!(error instanceof DatabaseUnavailableError && error.outcome === 'unknown')) sent = undefined;
+        throw isLockTimeout(error) ? new KeyHeld() : error;
       }
-    }
+    };
+    const written = await write().catch((first: unknown) => {
+      if (!(first instanceof DatabaseUnavailableError)) throw first;
+      return resend(first, sentAt, async (ruleOut) => {
+        if (sent && (await this.#hasLanded(sent, first))) return sent;
+        ruleOut();
+        return write();
+      });
+    });
+    if (written.created.length + written.merged.length > 0) this.runtime.hints.publish(this.newsOf(written));
+    return written;
   }
 
-  /** A write that made no run can simply be made again. Throws `doubt` while the transaction is still open. */
-  async #hasLanded({ transactionId, created }: Written, doubt: Error): Promise<boolean> {
+  /** A write that made no run can simply be made again. Throws `outage` while the transaction is still open. */
+  async #hasLanded({ transactionId, created }: Written, outage: Error): Promise<boolean> {
     const { calls } = this.runtime;
     if (created.length === 0) return false;
-    if ((await endedTransactions(calls, [transactionId])).length === 0) throw doubt;
+    if ((await endedTransactions(calls, [transactionId])).length === 0) throw outage;
     return (await readStatus(calls, [created[0]!.runId])).length > 0;
   }
 }

@@ -1,6 +1,5 @@
 import { Facts } from '../run/facts.js';
-import { batchLength, Batcher, isolating, isOutage, type Sized } from '../runtime/batcher.js';
-import { retryDelay, sleep } from '../runtime/loop.js';
+import { batchLength, Batcher, isolating, type Sized } from '../runtime/batcher.js';
 import type { News } from '../runtime/news.js';
 import type { Runtime } from '../runtime/runtime.js';
 import type { Submission } from '../runtime/submission.js';
@@ -9,6 +8,7 @@ import { sqlState } from '../store/connection/failures.js';
 import type { Session } from '../store/connection/session.js';
 import { hasHistory } from '../store/runs/read-status.js';
 import { DatabaseUnavailableError, KindRetiredError } from '../values/errors.js';
+import { rejectCalls, resend } from './outages.js';
 
 /** The runs of one call, which are written all or none. */
 export interface Call extends Sized {
@@ -23,8 +23,6 @@ interface QueuedCall extends Call {
 }
 
 const LANES = 3;
-/** A write is tried again for this many milliseconds, which hides a restart or a failover. */
-export const PATIENCE = 5000;
 
 class AlreadyWritten extends Error {}
 
@@ -36,12 +34,6 @@ export function callOf(submissions: readonly Submission[], kinds: readonly strin
     bytes += submission.bytes;
   }
   return { submissions, kinds, rows, bytes };
-}
-
-/** For a call that was queued behind one that met an outage. */
-export function unsent(cause: unknown): DatabaseUnavailableError {
-  const message = 'PostgreSQL is not answering, so this call was not sent. Nothing was written.';
-  return new DatabaseUnavailableError(message, 'not-committed', { cause });
 }
 
 /** Writes new runs. Concurrent calls share a statement; each resolves after its commit, and a bad one fails alone. */
@@ -88,12 +80,7 @@ export class Writer {
         await this.#writeTogether(calls.length === 1 ? calls[0]! : merge(calls));
         for (const call of calls) call.resolve();
       },
-      (calls, error) => {
-        for (const call of calls) call.reject(error);
-        if (!isOutage(error)) return;
-        // Those behind would each wait as long again, only to fail.
-        for (const call of this.#batcher.takeQueued()) call.reject(unsent(error));
-      },
+      (calls, error) => rejectCalls(this.#batcher, calls, error),
     );
   }
 
@@ -115,7 +102,7 @@ export class Writer {
     } catch (error) {
       reservation?.close(() => false);
       if (!(error instanceof DatabaseUnavailableError)) throw error;
-      await this.#resend(call, error, sentAt + PATIENCE);
+      await resend(error, sentAt, () => this.#writeAgain(call));
       if (reservation) handOff!.doubt();
       return hints.publish(this.newsOf(call));
     }
@@ -124,20 +111,12 @@ export class Writer {
     reservation?.close(() => true);
   }
 
-  async #resend(call: Call, first: DatabaseUnavailableError, until: number): Promise<void> {
-    let failure = first;
-    for (let tries = 0; tries === 0 || performance.now() < until; tries++) {
-      if (tries > 0) await sleep(retryDelay(tries));
-      try {
-        return await this.runtime.calls.transaction((session) => this.#writeUnlessWritten(session, call));
-      } catch (error) {
-        if (error instanceof AlreadyWritten || sqlState(error) === '23505') return;
-        if (!(error instanceof DatabaseUnavailableError))
-          throw failure.outcome === 'unknown' ? failure : error;
-        if (failure.outcome !== 'unknown') failure = error;
-      }
+  async #writeAgain(call: Call): Promise<void> {
+    try {
+      await this.runtime.calls.transaction((session) => this.#writeUnlessWritten(session, call));
+    } catch (error) {
+      if (!(error instanceof AlreadyWritten || sqlState(error) === '23505')) throw error;
     }
-    throw failure;
   }
 
   /** The primary keys stop a second copy of a run, but a job that has finished since has left its table. */
