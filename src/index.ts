@@ -60,6 +60,7 @@ export type { Schedules } from '../lib/client/operations/schedules.js';
 export type { SignalOptions, SignalResult } from '../lib/client/actions/signal.js';
 export type { Stats, ThroughputOptions, ThroughputPoint } from '../lib/client/operations/stats.js';
 export type { CheckOptions, CheckReport, Finding, FindingCode } from '../lib/deploy/check/report.js';
+export type { KindCounts } from '../lib/store/fleet/kind-usage.js';
 export type { KindInfo, Kinds, RestoreResult, RetireResult } from '../lib/deploy/kinds.js';
 export type { WorkerInfo, Workers } from '../lib/deploy/workers.js';
 export type { FinalRunState, RunState, StepState } from '../lib/run/run.js';

@@ -9,6 +9,7 @@ import {
   readKindUsage,
   sampleUnfinishedRuns,
   schedulesByKind,
+  type KindCounts,
 } from '../store/fleet/kind-usage.js';
 import {
   holdProducers,
@@ -23,22 +24,11 @@ import { SAMPLES } from './check/report.js';
 import { lockPatiently } from './lock-patiently.js';
 
 /** What still needs a kind, and who serves it. */
-export interface KindInfo {
-  readonly kind: string;
-  /** All the work left: the sum of the next six. */
-  readonly unfinished: number;
-  /** Nodes, children's nodes and compensations that live runs may yet come to. */
-  readonly unreached: number;
-  readonly pending: number;
-  readonly scheduled: number;
-  readonly available: number;
-  readonly running: number;
-  readonly paused: number;
+export interface KindInfo extends KindCounts {
   /** Failed runs that would need it if they were retried. */
   readonly failed: number;
   /** The schedules that make work of it, paused ones included. */
   readonly schedules: readonly string[];
-  readonly liveWorkers: number;
   readonly retired: boolean;
   readonly retiredAt: Date | null;
   /** Nothing unfinished or scheduled needs it. */

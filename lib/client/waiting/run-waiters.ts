@@ -1,13 +1,11 @@
 import { isFinal } from '../../run/run.js';
 import { BATCH_ROWS } from '../../runtime/batcher.js';
-import { Loop } from '../../runtime/loop.js';
-import type { News } from '../../runtime/news.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { readStatus, type RunStatus } from '../../store/runs/read-status.js';
 import { MAX_TIMER, toMilliseconds, type Duration } from '../../values/duration.js';
-import { ClientClosedError, ResultTimeoutError, RunNotFoundError } from '../../values/errors.js';
+import { ResultTimeoutError, RunNotFoundError } from '../../values/errors.js';
 import { checkOptions } from '../../values/limits.js';
-import { slices } from '../../values/slices.js';
+import { RunPoller } from './run-poller.js';
 
 export interface WaitOptions {
   /** Gives up with ResultTimeoutError. The run goes on. */
@@ -20,22 +18,19 @@ interface Waiter {
   reject(error: unknown): void;
 }
 
-const POLL_INTERVAL = 500;
-/** Looking at every awaited run takes at most about a fifth of the time. */
-const REST_FACTOR = 4;
-
 /** Wakes everyone who awaits the end of a run, with one loop and one read for any number of them. */
 export class RunWaiters {
-  readonly #waiters = new Map<string, Set<Waiter>>();
-  readonly #named = new Set<string>();
-  readonly #loop: Loop;
-  #everyoneAt = Infinity;
-  #restUntil = 0;
-  #closed = false;
+  readonly #poller: RunPoller<Waiter>;
 
   constructor(private readonly runtime: Runtime) {
-    this.#loop = new Loop('Awaiting results', runtime.log, () => this.#look());
-    runtime.hints.heard.subscribe((news) => this.#hear(news));
+    this.#poller = new RunPoller(runtime, {
+      activity: 'Awaiting results',
+      interval: 500,
+      restFactor: 4,
+      batch: BATCH_ROWS,
+      hurriedByUnnamed: true,
+      check: (ids) => this.#check(ids),
+    });
   }
 
   /** `visible` settles once the run can be seen: one made in a transaction cannot until that ends. */
@@ -51,8 +46,7 @@ export class RunWaiters {
         settled = true;
         clearTimeout(timer);
         signal?.removeEventListener('abort', onAbort);
-        const waiters = this.#waiters.get(id);
-        if (waiters?.delete(waiter) && waiters.size === 0) this.#waiters.delete(id);
+        this.#poller.remove(id, waiter);
       };
       const waiter: Waiter = {
         resolve: (status) => (leave(), resolve(status)),
@@ -66,49 +60,13 @@ export class RunWaiters {
       };
       if (timeout !== undefined) expireIn(timeout);
       signal?.addEventListener('abort', onAbort);
-      if (visible) void visible.then(() => settled || this.#add(id, waiter));
-      else this.#add(id, waiter);
+      if (visible) void visible.then(() => settled || this.#poller.add(id, waiter, 'now'));
+      else this.#poller.add(id, waiter, 'now');
     });
   }
 
   close(): void {
-    this.#closed = true;
-    void this.#loop.stop();
-    for (const waiters of this.#waiters.values())
-      for (const waiter of waiters) waiter.reject(new ClientClosedError());
-  }
-
-  #add(id: string, waiter: Waiter): void {
-    if (this.#closed) return waiter.reject(new ClientClosedError());
-    this.#waiters.set(id, (this.#waiters.get(id) ?? new Set<Waiter>()).add(waiter));
-    this.#named.add(id);
-    this.runtime.hints.listen();
-    this.#loop.wake();
-  }
-
-  #hear({ finished, finishedMore }: News): void {
-    if (this.#waiters.size === 0) return;
-    for (const id of finished) if (this.#waiters.has(id)) this.#named.add(id);
-    if (this.#named.size > 0) this.#loop.wake();
-    if (!finishedMore) return;
-    this.#everyoneAt = Math.min(this.#everyoneAt, this.#restUntil);
-    this.#loop.wake(this.#everyoneAt - performance.now());
-  }
-
-  async #look(): Promise<number> {
-    const startedAt = performance.now();
-    const everyone = startedAt >= this.#everyoneAt;
-    const ids = [...(everyone ? this.#waiters.keys() : this.#named)];
-    this.#named.clear();
-    if (everyone || this.#everyoneAt === Infinity) this.#everyoneAt = startedAt + POLL_INTERVAL;
-    for (const batch of slices(ids, BATCH_ROWS)) await this.#check(batch);
-    const now = performance.now();
-    if (everyone) {
-      this.#restUntil = now + (now - startedAt) * REST_FACTOR;
-      this.#everyoneAt = Math.max(this.#everyoneAt, this.#restUntil);
-    }
-    if (this.#waiters.size === 0) this.#everyoneAt = Infinity;
-    return this.#everyoneAt - now;
+    this.#poller.close();
   }
 
   async #check(ids: readonly string[]): Promise<void> {
@@ -116,7 +74,7 @@ export class RunWaiters {
     for (const id of ids) {
       const status = statuses.get(id);
       if (status && !isFinal(status.state)) continue;
-      for (const waiter of this.#waiters.get(id) ?? []) {
+      for (const waiter of this.#poller.listenersOf(id)) {
         if (status) waiter.resolve(status);
         else waiter.reject(new RunNotFoundError(id));
       }

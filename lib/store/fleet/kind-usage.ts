@@ -11,9 +11,12 @@ import {
   STEPS_VIEW,
 } from '../tables.js';
 
-export interface KindUsageRow {
+/** The work that still needs a kind, and the workers that serve it. */
+export interface KindCounts {
   readonly kind: string;
+  /** All the work left: the sum of the next six. */
   readonly unfinished: number;
+  /** Nodes, children's nodes and compensations that live runs may yet come to. */
   readonly unreached: number;
   readonly pending: number;
   readonly scheduled: number;
@@ -21,6 +24,9 @@ export interface KindUsageRow {
   readonly running: number;
   readonly paused: number;
   readonly liveWorkers: number;
+}
+
+export interface KindUsageRow extends KindCounts {
   readonly retiredAt: number | null;
 }
 
