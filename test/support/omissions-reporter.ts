@@ -20,10 +20,7 @@ export class OmissionsReporter implements Reporter {
         return `  ${module.relativeModuleId} > ${parent.type === 'suite' ? parent.fullName : name}`;
       }),
     );
-    const reason = this.vitest.getProvidedContext().serverUrl
-      ? 'They need a program that is not installed, or a connection with no pooler.'
-      : 'This run used the embedded database, and they need a server with several connections. ' +
-        'Install PostgreSQL or set DATABASE_URL to run them.';
+    const reason = reasonFor(this.vitest.getProvidedContext().serverUrl);
     this.vitest.logger.log(`Left out ${omitted.length} tests. ${reason}\n${[...suites].join('\n')}\n`);
 
     if (process.env.CYCLONE_TEST_ALL) {
@@ -31,4 +28,19 @@ export class OmissionsReporter implements Reporter {
       process.exitCode = 1;
     }
   }
+}
+
+function reasonFor(serverUrl: string | undefined) {
+  if (!serverUrl) {
+    return (
+      'This run used the embedded database, and they need a server with several connections. ' +
+      'Install PostgreSQL or set DATABASE_URL to run them.'
+    );
+  }
+  const lacks = [
+    process.env.CYCLONE_TEST_ADMIN_URL && 'a role that may create a schema',
+    process.env.CYCLONE_TEST_POOLED && 'a connection with no pooler',
+    'a program that is not installed',
+  ];
+  return `They need ${lacks.filter(Boolean).join(', or ')}.`;
 }
