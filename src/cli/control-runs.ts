@@ -14,7 +14,7 @@ import { counted, grouped } from '../../lib/values/wording.js';
 import { confirm, type ConfirmOptions } from './confirm.js';
 import { withEngine } from './connect.js';
 import { EXIT } from './exit.js';
-import { answer } from './output.js';
+import { answer, note } from './output.js';
 import { withProgress } from './progress.js';
 import { filterOf, type FilterOptions } from './run-filter.js';
 
@@ -89,6 +89,8 @@ async function controlOne(
       ? `${WORDS[action].done} run ${run.id}. Its state is now ${state}.`
       : `Nothing changed: run ${run.id} ${UNCHANGED[outcome] ?? outcome}. Its state is ${state}.`,
   ]);
+  if (outcome === 'not-failed' && state === 'running')
+    note('To end the wait between two attempts, use runs run-now.');
   const isAsWanted = AS_WANTED[action].includes(outcome) || (action === 'cancel' && state === 'cancelled');
   if (!changed && !isAsWanted) process.exitCode = EXIT.failed;
 }

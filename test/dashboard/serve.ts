@@ -18,6 +18,7 @@ export const chromiumPath = (process.env.PATH ?? '')
 interface ServeOptions {
   dashboard?: DynamicModule;
   platform?: 'express' | 'fastify';
+  ignoreTrailingSlash?: boolean;
   providers?: Provider[];
   workflows?: FeatureWorkflow[];
   configure?: (app: INestApplication) => void;
@@ -41,7 +42,10 @@ export async function serve(options: ServeOptions = {}) {
   }).compile();
   const adapter =
     options.platform === 'fastify'
-      ? new FastifyAdapter({ forceCloseConnections: true })
+      ? new FastifyAdapter({
+          forceCloseConnections: true,
+          routerOptions: { ignoreTrailingSlash: options.ignoreTrailingSlash },
+        })
       : new ExpressAdapter();
   const app = module.createNestApplication(adapter, { logger: false, forceCloseConnections: true });
   onTestFinished(() => app.close());

@@ -123,6 +123,11 @@ describe.each(['express', 'fastify'] as const)('the dashboard on %s', (platform)
 });
 
 describe('the dashboard', () => {
+  it('has both its addresses where Fastify ignores trailing slashes', async () => {
+    const { url } = await serve({ platform: 'fastify', ignoreTrailingSlash: true });
+    for (const path of ['', '/', '/api/runs']) expect((await fetch(url + path)).status).toBe(200);
+  });
+
   it.each([{}, { guards: [] }])('refuses to be mounted unprotected: %j', async (options) => {
     await expect(serve({ dashboard: CycloneDashboardModule.forRoot(options) })).rejects.toThrow(
       'must be protected',

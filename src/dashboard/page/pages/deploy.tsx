@@ -42,7 +42,7 @@ export function DeployPage(): ReactNode {
   );
 }
 
-const buildOf = ({ build }: Worker): string => build ?? 'Unnamed';
+const buildOf = ({ build }: Worker): string => build ?? 'Unnamed build';
 
 function Builds({ workers }: { workers: Worker[] }): ReactNode {
   const builds = [...new Set(workers.map(buildOf))].reverse();
@@ -88,6 +88,7 @@ function Kinds({ value, at, workers }: Reads['kinds'] & { workers: Worker[] }): 
   const isLeaving = ({ kind, liveWorkers }: Kind): boolean =>
     liveWorkers === 0 ||
     value.some((other) => nameOf(other.kind) === nameOf(kind) && versionOf(other.kind) > versionOf(kind));
+  const comesFirst = (kind: Kind): boolean => isLeaving(kind) && !kind.retired;
   const servedBy = ({ kind }: Kind): string =>
     [...new Set(workers.filter(({ kinds }) => kinds.includes(kind)).map(buildOf))].join(', ');
 
@@ -109,7 +110,7 @@ function Kinds({ value, at, workers }: Reads['kinds'] & { workers: Worker[] }): 
   return (
     <Card title="Work left by kind" aside={<Counted at={at} />}>
       <Table<Kind>
-        rows={value}
+        rows={value.toSorted((a, b) => Number(comesFirst(b)) - Number(comesFirst(a)))}
         keyOf={({ kind }) => kind}
         empty={
           <Empty title="No kinds yet">Each worker registers the kinds that it serves when it starts.</Empty>

@@ -37,7 +37,7 @@ export function RunFilters({ filter }: { filter: Query }): ReactNode {
   return (
     <div className="row apart">
       <Tabs label="State" tabs={tabs} />
-      <div className="row">
+      <div className="row filters">
         {filter.parent && (
           <a className="small" href={href(`runs/${filter.parent}`)}>
             Children of one run
@@ -56,7 +56,7 @@ export function RunFilters({ filter }: { filter: Query }): ReactNode {
           ))}
         </datalist>
         {timeInput('createdAfter', 'From')}
-        {timeInput('createdBefore', 'to')}
+        {timeInput('createdBefore', 'To')}
         {Object.keys(filter).length > 0 && (
           <a className="small" href={href('runs')}>
             Clear

@@ -106,7 +106,10 @@ function RunList({ query, items, more }: Reads['runs'] & { query: Query }): Reac
             ),
           },
           { title: 'State', cell: ({ state }) => <Badge state={state} /> },
-          { title: 'Error', cell: ({ error }) => error && <Clip wide text={error.message} /> },
+          items.some(({ error }) => error) && {
+            title: 'Error',
+            cell: ({ error }) => error && <Clip wide text={error.message} />,
+          },
           {
             title: 'Id',
             cell: ({ id }) => (

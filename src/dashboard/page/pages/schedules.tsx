@@ -107,7 +107,7 @@ function Schedules({ schedules }: { schedules: Schedule[] }): ReactNode {
 
 function inWords(cron: string): string {
   try {
-    return cronstrue.toString(cron, { use24HourTimeFormat: true });
+    return cronstrue.toString(cron, { use24HourTimeFormat: true }).replace(/^At [\d:]+$/, '$&, every day');
   } catch {
     // The engine accepts a few patterns that have no wording.
     return cron;

@@ -23,6 +23,7 @@ export function shownState(step: Step & Partial<RunNode>): string {
   if (cause === 'no-worker' || cause === 'paused-queue') return 'stuck';
   if (cause === 'items') return 'running';
   if (cause === 'limit' || cause === 'sequence') return 'waiting';
+  if (cause === 'time' && step.state === 'pending') return 'scheduled';
   return step.state === 'scheduled' && step.attempt > 0 ? 'retrying' : step.state;
 }
 

@@ -14,10 +14,11 @@ import { Timeline } from './timeline.js';
 
 export function RunPage({ id, query }: { id: string; query: Query }): ReactNode {
   const live = useLive('run', { id }, { every: ({ finishedAt }) => (finishedAt ? 10_000 : 1000) });
-  if (live.error?.code === 'RUN_NOT_FOUND') {
+  if (live.error?.code === 'RUN_NOT_FOUND' || live.error?.code === 'INVALID_ARGUMENT') {
     return (
       <Empty title="There is no such run">
-        It may have been purged, or its transaction has not committed. <a href={href('runs')}>See all runs</a>
+        The id may be cut short, the run may have been purged, or its transaction has not committed.{' '}
+        <a href={href('runs')}>See all runs</a>
       </Empty>
     );
   }

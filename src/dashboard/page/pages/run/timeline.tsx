@@ -25,7 +25,10 @@ export function Timeline({ run, selected, onSelect }: Selection & { run: Run }):
     const readyAt =
       (node.type === 'step' && node.createdAt) ||
       [run.createdAt, ...dependsOn.map((id) => endings.get(id)!)].sort().at(-1)!;
-    const ranAt = node.type === 'step' ? (finishedAt || state === 'running') && startedAt : readyAt;
+    const ranAt =
+      node.type === 'step'
+        ? (finishedAt || state === 'running') && startedAt
+        : state !== 'pending' && readyAt;
     return (
       <div className="lane" data-tone={lookOf(shownState(node)).tone}>
         <span className="queued" style={between(readyAt, ranAt || finishedAt)} />
