@@ -30,10 +30,14 @@ CREATE TABLE cyclone_live_steps (
   suspect boolean NOT NULL DEFAULT false,
   -- Waits for its turn in a sequence.
   blocked boolean NOT NULL DEFAULT false,
+  -- A step that has a worker is running, even if this still says 'available'.
   state text COLLATE "C" NOT NULL,
   kind text COLLATE "C" NOT NULL,
   queue text COLLATE "C" NOT NULL,
+  -- No index may use this, lease_generation or started_at, so that a lease can be a heap-only update.
   worker_id bigint,
+  -- The same, while the state is 'running'.
+  listed_worker_id bigint,
   started_at timestamptz,
   deadline_at timestamptz,
   paused_at timestamptz,
@@ -51,12 +55,12 @@ CREATE TABLE cyclone_live_steps (
   overrides jsonb,
   errors jsonb,
   progress text,
-  -- A claim adds a second entry beside each first one; with room for it, no page has to split.
-  PRIMARY KEY (run_id, node, item) WITH (fillfactor = 48)
-) WITH (autovacuum_vacuum_scale_factor = 0.05, autovacuum_vacuum_cost_delay = 1, vacuum_truncate = false);
+  PRIMARY KEY (run_id, node, item)
+  -- Each page keeps room for the leased version of every row on it.
+) WITH (fillfactor = 47, autovacuum_vacuum_scale_factor = 0.05, autovacuum_vacuum_cost_delay = 1, vacuum_truncate = false);
 CREATE INDEX cyclone_live_steps_available ON cyclone_live_steps (kind, queue, suspect, priority, position)
   WHERE state = 'available';
-CREATE INDEX cyclone_live_steps_running ON cyclone_live_steps (worker_id) WHERE worker_id IS NOT NULL;
+CREATE INDEX cyclone_live_steps_running ON cyclone_live_steps (listed_worker_id) WHERE listed_worker_id IS NOT NULL;
 CREATE INDEX cyclone_live_steps_scheduled ON cyclone_live_steps (run_at) WHERE state = 'scheduled';
 CREATE INDEX cyclone_live_steps_deadline ON cyclone_live_steps (deadline_at) WHERE deadline_at IS NOT NULL;
 -- The jobs of each sequence. The admitted one sorts first, even if an earlier position commits later.
@@ -67,7 +71,8 @@ CREATE INDEX cyclone_live_steps_parked ON cyclone_live_steps (gate, kind, queue,
   WHERE gate IS NOT NULL AND state = 'pending';
 CREATE INDEX cyclone_live_steps_released ON cyclone_live_steps (gate, kind, queue)
   WHERE gate IS NOT NULL AND state <= 'available';
-CREATE INDEX cyclone_live_steps_budget ON cyclone_live_steps (concurrency_gate)
+-- Kept apart, each dead entry is marked at its first visit, and a count does not read it again.
+CREATE INDEX cyclone_live_steps_budget ON cyclone_live_steps (concurrency_gate) WITH (deduplicate_items = off)
   WHERE concurrency_gate IS NOT NULL AND state = 'running';
 
 CREATE TABLE cyclone_finished_steps (

@@ -17,6 +17,8 @@ const INPUT_OF_STEP = `CASE WHEN s.input = '' THEN (
     SELECT l.input FROM cyclone_large_inputs l WHERE l.run_id = s.run_id AND l.node = s.node AND l.item = s.item
   ) ELSE s.input END::jsonb`;
 
+const LIVE_STATE = `CASE WHEN worker_id IS NULL THEN state ELSE 'running' END`;
+
 const ROLE_OF_STEP = `CASE WHEN node < 0 THEN 'compensation' ELSE 'node' END`;
 
 export const VIEWS = `
@@ -24,8 +26,8 @@ CREATE VIEW cyclone_live_workers AS
 SELECT * FROM cyclone_workers WHERE NOT expired AND expires_at > statement_timestamp();
 
 CREATE VIEW cyclone_steps AS
-SELECT run_id, node_id, nullif(item, -1) AS item, ${ROLE_OF_STEP} AS role, kind, state, queue, priority,
-  attempts + (state = 'running')::integer AS attempt, reclaims, lease_generation, ${INPUT_OF_STEP} AS input, NULL::jsonb AS output,
+SELECT run_id, node_id, nullif(item, -1) AS item, ${ROLE_OF_STEP} AS role, kind, ${LIVE_STATE} AS state, queue, priority,
+  attempts + (worker_id IS NOT NULL)::integer AS attempt, reclaims, lease_generation, ${INPUT_OF_STEP} AS input, NULL::jsonb AS output,
   errors, NULL::text AS reason, NULL::text AS child_workflow, NULL::boolean AS child_needs_result,
   created_at, run_at, started_at, NULL::timestamptz AS finished_at
 FROM cyclone_live_steps s
@@ -66,7 +68,7 @@ FROM cyclone_finished_steps s WHERE node_id IS NULL;
 
 CREATE VIEW cyclone_v_kinds AS
 WITH work AS (
-  SELECT kind, state, count(*) AS steps FROM cyclone_live_steps GROUP BY kind, state
+  SELECT kind, ${LIVE_STATE} AS state, count(*) AS steps FROM cyclone_live_steps GROUP BY 1, 2
   UNION ALL
   -- Runs at the same point of the same graph need the same kinds, so each such group is expanded once.
   SELECT n.kind, 'unreached', r.runs
@@ -98,7 +100,7 @@ SELECT queue,
   (SELECT paused_at FROM cyclone_paused_queues p WHERE p.queue = work.queue) AS paused_at,
   (SELECT count(*) FROM cyclone_live_workers w WHERE w.queues IS NULL OR work.queue = ANY (w.queues)) AS live_workers
 FROM (
-  SELECT queue, state, count(*) AS steps, min(run_at) AS oldest FROM cyclone_live_steps GROUP BY queue, state
+  SELECT queue, ${LIVE_STATE} AS state, count(*) AS steps, min(run_at) AS oldest FROM cyclone_live_steps GROUP BY 1, 2
   UNION ALL
   SELECT queue, NULL, 0, NULL FROM cyclone_paused_queues
   UNION ALL

@@ -94,11 +94,12 @@ export class Writer {
         )
       : undefined;
     const sentAt = performance.now();
+    let committed: Committed;
     try {
-      const { now } = await (isOneStatement
+      committed = await (isOneStatement
         ? this.writeIn(calls, call)
         : calls.transaction((session) => this.writeIn(session, call)));
-      clock.observe(now, sentAt);
+      clock.observe(committed.now, sentAt);
     } catch (error) {
       reservation?.close(() => false);
       if (!(error instanceof DatabaseUnavailableError)) throw error;
@@ -108,7 +109,7 @@ export class Writer {
     }
     if (reservation) this.#cacheRuns(call);
     hints.publish(this.newsOf(call));
-    reservation?.close(() => true);
+    reservation?.close(() => true, committed.addresses);
   }
 
   async #writeAgain(call: Call): Promise<void> {

@@ -9,7 +9,7 @@ import {
 } from '../store/admission/claim-limited.js';
 import { MAX_RELEASED } from '../store/admission/parked-steps.js';
 import { isLockTimeout } from '../store/connection/failures.js';
-import type { Ask, ClaimedRow } from '../store/steps/claim-steps.js';
+import type { Ask, ClaimedRow, Lessee } from '../store/steps/claim-steps.js';
 import { BUDGET_TYPES, budgetsOf, type Budgets } from './budgets.js';
 
 /** The most steps that one claim looks at beyond those that it wants. */
@@ -39,8 +39,8 @@ export class LimitedClaim {
 
   constructor(private readonly runtime: Runtime) {}
 
-  async claim(workerId: number, wanted: readonly Ask[]): Promise<Claimed> {
-    const { db, events, registry, hints } = this.runtime;
+  async claim(lessee: Lessee, wanted: readonly Ask[]): Promise<Claimed> {
+    const { db, registry, hints } = this.runtime;
     const asks = wanted.map((ask) => ({
       ...ask,
       ...budgetsOf(ask.kind, registry.served.get(ask.kind)!.settings),
@@ -59,7 +59,7 @@ export class LimitedClaim {
           return {
             candidates,
             admission,
-            rows: await writeAdmission(session, workerId, admission, events.isHeard),
+            rows: await writeAdmission(session, lessee, admission),
           };
         },
         { lockTimeout: LOCK_TIMEOUT },

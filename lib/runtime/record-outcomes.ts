@@ -1,22 +1,22 @@
 import type { StepEvent } from '../events.js';
 import { CANCELLED, type Outcome } from '../run/outcome.js';
 import { runStateOf, stepIdOf } from '../run/run.js';
-import { commit, type EndedStep, type RunUpdate } from '../store/commit.js';
+import { commit, type Commit, type Committed, type EndedStep } from '../store/commit.js';
 import type { Session } from '../store/connection/session.js';
 import { inspectLeases, type LeasedStep } from '../store/steps/leases.js';
 import { requeueSteps, type RequeuedStep } from '../store/steps/requeue-steps.js';
 import type { News } from './news.js';
 
-export interface Report {
+export interface Report extends Pick<EndedStep, 'bequest'> {
   readonly step: LeasedStep;
   readonly outcome: Outcome;
   /** Milliseconds that the handler ran. */
   readonly duration?: number;
 }
 
-export interface Recorded {
-  /** Indexes of the updates that were not applied. */
-  readonly lost: readonly number[];
+type Alongside = Pick<Commit, 'updates' | 'lessee'>;
+
+export interface Recorded extends Pick<Committed, 'lost' | 'addresses' | 'heirs'> {
   /** How many outcomes came from a lease that no longer stands. */
   readonly stale: number;
 }
@@ -29,46 +29,47 @@ export async function recordOutcomes(
   session: Session,
   reports: readonly Report[],
   news: News,
-  updates: readonly RunUpdate[] = [],
+  alongside: Alongside = {},
 ): Promise<Recorded> {
   const ended = reports.filter((report): report is Report & EndedStep => report.outcome.state !== 'requeued');
   const requeued = reports.filter(
     (report): report is Report & RequeuedStep => report.outcome.state === 'requeued',
   );
   const refused: Report[] = [];
-  const lost = ended.length > 0 ? await end(session, ended, updates, news, refused) : [];
+  const { lost = [], addresses = [], heirs = [] } = ended.length > 0 ? await end(session, ended, alongside, news, refused) : {};
   if (requeued.length > 0) await requeue(session, requeued, news, refused);
-  if (refused.length === 0) return { lost, stale: 0 };
+  if (refused.length === 0) return { lost, addresses, heirs, stale: 0 };
 
   // A lease that still stands was refused only because its row changed meanwhile, by a pause, a cancel or progress.
-  const statuses = await inspectLeases(
+  const leases = await inspectLeases(
     session,
     refused.map(({ step }) => step),
   );
   const again = refused.flatMap((report, index): Report[] => {
-    if (statuses[index] === 'gone') return [];
-    const stopped = statuses[index] === 'cancel' && report.outcome.state === 'requeued';
-    const step = { ...report.step, address: undefined };
+    const lease = leases[index];
+    if (!lease) return [];
+    const stopped = lease.halt === 'cancel' && report.outcome.state === 'requeued';
+    const step = { ...report.step, address: lease.address };
     return [{ ...report, step, outcome: stopped ? CANCELLED : report.outcome }];
   });
   const { stale } = await recordOutcomes(session, again, news);
-  return { lost, stale: stale + refused.length - again.length };
+  return { lost, addresses, heirs, stale: stale + refused.length - again.length };
 }
 
 async function end(
   session: Session,
   ended: readonly (Report & EndedStep)[],
-  updates: readonly RunUpdate[],
+  { updates = [], lessee }: Alongside,
   news: News,
   refused: Report[],
-): Promise<readonly number[]> {
-  const committed = await commit(session, { ended, updates });
-  const refusedIndexes = new Set(committed.refused);
+): Promise<Committed> {
+  const committed = await commit(session, { ended, updates, lessee });
+  const unwritten = new Set(committed.refused);
   const advanced = new Set(updates.map(({ run }) => run.id));
   if (committed.gated) news.addDue('gates');
   if (committed.lost.length > 0) news.addDue('inbox');
-  ended.forEach((report, index) => {
-    if (refusedIndexes.has(index)) return void refused.push(report);
+  ended.forEach((report) => {
+    if (unwritten.size > 0 && unwritten.has(report)) return void refused.push(report);
     const { step, outcome } = report;
     if (news.wantsEvents) news.events.push(stepEvent(`step.${outcome.state}`, report));
     if (outcome.state !== 'cancelled') news.addOutcome(step.queue, outcome.state);
@@ -76,7 +77,7 @@ async function end(
       news.addFinished(step.runId, step.kind, runStateOf(outcome.state), outcome.error);
     else if (!advanced.has(step.runId)) news.addDue('inbox');
   });
-  return committed.lost;
+  return committed;
 }
 
 async function requeue(

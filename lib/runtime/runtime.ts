@@ -5,6 +5,7 @@ import { Registry } from '../registry/registry.js';
 import type { Surroundings } from '../run/advance.js';
 import type { NewStep } from '../run/changes.js';
 import { connectionConfig } from '../store/connection/connections.js';
+import type { Address } from '../store/addresses.js';
 import { Database } from '../store/connection/database.js';
 import { IdSource } from '../values/ids.js';
 import { messageOf } from '../values/text.js';
@@ -18,8 +19,8 @@ import { readSettings, type Settings } from './settings.js';
 
 /** Room that the local worker holds for steps which are being inserted already leased to it. */
 export interface Reservation {
-  /** Starts those whose rows were written, and frees the rest. Call it exactly once. */
-  close(wasWritten: (step: NewStep) => boolean): void;
+  /** Starts those whose rows were written, at these addresses, and frees the rest. Call it exactly once. */
+  close(wasWritten: (step: NewStep) => boolean, addresses?: readonly Address[]): void;
 }
 
 export interface HandOff {

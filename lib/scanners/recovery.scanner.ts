@@ -8,6 +8,7 @@ import {
   RECOVERY_DUE,
   terminateLapsedBackends,
 } from '../store/fleet/workers.js';
+import { listOrphans } from '../store/steps/in-place.js';
 import type { Scanner } from './scanner.js';
 
 const BATCH = 1000;
@@ -32,11 +33,12 @@ export function recoveryScanner(runtime: Runtime): Scanner {
       // After an outage every lease looks neglected, so give the others time to renew and to write their outcomes.
       if (performance.now() - db.lastOutageAt < settings.worker.lease / 3) return false;
       const expired = await expireWorkers(db);
-      if (expired > 0 && !settings.embedded) {
+      if (expired.length > 0 && !settings.embedded) {
         await terminateLapsedBackends(db).catch((error: unknown) =>
           log.trouble('Ending frozen transactions', error),
         );
       }
+      await listOrphans(db, expired.some(({ departed }) => !departed));
       const orphans = await orphanedSteps(db, BATCH);
       if (orphans.length === 0) return false;
       const reports = orphans.map((step) => ({

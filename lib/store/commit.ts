@@ -1,19 +1,26 @@
 import type { Changes } from '../run/changes.js';
 import type { Verdict } from '../run/outcome.js';
 import type { Run } from '../run/run.js';
+import { toAddress, type Address } from './addresses.js';
+import type { GateRule } from './admission/claim-limited.js';
+import { BEQUEST_COLUMNS, leaseHeirs, toHeir, type Heir, type HeirAsJson } from './admission/heirs.js';
+import { arrayOf } from './arrays.js';
 import type { Session } from './connection/session.js';
 import { refuseIfLacking, workersLacking } from './fleet/features.js';
 import { SNAPSHOT_IS_CURRENT } from './fleet/retirement.js';
-import { ARCHIVE, ARCHIVED_COLUMNS, FENCE, leaseColumns, located, reportEnded } from './fragments.js';
+import { ARCHIVE, ARCHIVED_COLUMNS, checkGates, fenceAt, leaseColumns, reportEnded } from './fragments.js';
 import { insertChanges, runColumns } from './insert-changes.js';
-import { arrayOf, rows } from './rows.js';
+import { Addressed, rows } from './rows.js';
 import { jsonOrNull, list, millis, raw, sql, type Sql } from './sql.js';
+import type { Lessee } from './steps/claim-steps.js';
 import type { LeasedStep } from './steps/leases.js';
 import { GATE_CHECKS, LIVE_STEPS, NOW, RETIRED_KINDS, RUNS } from './tables.js';
 
 export interface EndedStep {
   readonly step: LeasedStep;
   readonly outcome: Verdict;
+  /** The concurrency budget in which it leaves its place to an heir. */
+  readonly bequest?: GateRule;
 }
 
 /** A run's next state, worked out from the revision before it, and the rows that go with that. */
@@ -27,6 +34,8 @@ export interface Commit {
   readonly created?: readonly Changes[];
   readonly kinds?: readonly string[];
   readonly ended?: readonly EndedStep[];
+  /** Who takes the heirs of `ended`. */
+  readonly lessee?: Lessee;
   readonly updates?: readonly RunUpdate[];
   /** Asks for the id of the surrounding transaction. */
   readonly identify?: boolean;
@@ -34,14 +43,24 @@ export interface Commit {
 
 export interface Committed {
   readonly now: number;
-  /** Indexes into `ended` of steps that did not pass the fence. */
-  readonly refused: readonly number[];
+  /** Those of `ended` that did not pass the fence. */
+  readonly refused: readonly EndedStep[];
+  /** Of the new steps that were written already leased, in order. */
+  readonly addresses: readonly Address[];
+  readonly heirs: readonly Heir[];
   /** Indexes into `updates` that were not applied. */
   readonly lost: readonly number[];
   readonly retired: readonly string[];
   /** Whether a sequence or a limit now has to be examined. */
   readonly gated: boolean;
   readonly transactionId?: string;
+}
+
+interface ResultRow extends Partial<Omit<Committed, 'refused' | 'addresses' | 'heirs'>> {
+  readonly heirs?: readonly HeirAsJson[];
+  readonly refused?: readonly number[];
+  readonly addresses?: readonly string[];
+  readonly lacking?: string;
 }
 
 /**
@@ -52,7 +71,9 @@ export interface Committed {
  * run's inbox. So this never waits for a run, and never loses an outcome to a race.
  */
 export async function commit(session: Session, request: Commit): Promise<Committed> {
-  const { created = [], kinds = [], ended = [], updates = [], identify } = request;
+  const { created = [], kinds = [], updates = [], lessee, identify } = request;
+  const addressed = request.ended && new Addressed(request.ended, ({ step }) => step.address);
+  const ended = addressed?.items ?? [];
   const parts: Sql[] = [];
   const results = [sql`${millis(NOW)} AS now`];
   const gated: Sql[] = [];
@@ -61,8 +82,13 @@ export async function commit(session: Session, request: Commit): Promise<Committ
   const ordinals = new Map(updates.map(({ run }, index) => [run.id, index + 1]));
   const owners = updates.length === 0 ? [] : ended.map(({ step }) => ordinals.get(step.runId) ?? 0);
   if (ended.length > 0) {
-    parts.push(moveToHistory(ended, owners), ARCHIVE, missing('refused', 'moved', ended.length));
+    parts.push(moveToHistory(addressed!, owners), ARCHIVE, missing('refused', 'moved', ended.length));
     results.push(indexesIn('refused'));
+    if (lessee) {
+      parts.push(leaseHeirs(raw('moved'), lessee));
+      results.push(raw('(SELECT json_agg(heirs) FROM heirs) AS heirs'));
+    }
+    parts.push(checkGates(raw('moved'), lessee && raw('heirs')));
     gated.push(raw('EXISTS (SELECT FROM checked)'));
   }
   if (updates.length > 0) {
@@ -98,16 +124,19 @@ export async function commit(session: Session, request: Commit): Promise<Committ
     ...updates.map(({ changes }, index) => ({ changes, owner: index + 1 })),
   ];
   parts.push(...insertChanges(owned, allowed));
+  if (owned.some(({ changes }) => changes.steps?.some(({ workerId }) => workerId !== undefined))) {
+    results.push(raw('(SELECT json_agg(ctid) FROM new_steps WHERE leased) AS addresses'));
+  }
   if (gated.length > 0) results.push(sql`${list(gated, ' OR ')} AS gated`);
   if (identify) results.push(raw('pg_current_xact_id()::text AS "transactionId"'), SNAPSHOT_IS_CURRENT);
 
-  const [row] = await session.query<Partial<Committed & { lacking: string }>>(
-    sql`WITH ${list(parts)} SELECT ${list(results)}`,
-  );
+  const [row] = await session.query<ResultRow>(sql`WITH ${list(parts)} SELECT ${list(results)}`);
   refuseIfLacking(row!.lacking);
   return {
     now: row!.now!,
-    refused: row!.refused ?? [],
+    refused: row!.refused?.map((index) => ended[index]!) ?? [],
+    addresses: row!.addresses?.map(toAddress) ?? [],
+    heirs: row!.heirs?.map(toHeir) ?? [],
     lost: row!.lost ?? [],
     retired: row!.retired ?? [],
     gated: row!.gated ?? false,
@@ -125,20 +154,20 @@ export function featuresOf(created: readonly Changes[]): string[] {
 
 const LEASE_COLUMNS = leaseColumns<EndedStep>(({ step }) => step);
 
-function moveToHistory(ended: readonly EndedStep[], owners: readonly number[]): Sql {
-  return sql`moved AS (
-    DELETE FROM ${LIVE_STEPS} s USING ${located(ended, {
-      ...LEASE_COLUMNS,
-      address: ['tid', ({ step }) => step.address],
+function moveToHistory(ended: Addressed<EndedStep>, owners: readonly number[]): Sql {
+  return sql`deleted AS (
+    DELETE FROM ${LIVE_STEPS} s WHERE ${fenceAt(ended, LEASE_COLUMNS)}
+    RETURNING ${ARCHIVED_COLUMNS}, ${ended.ordinal} AS ordinal
+  ), moved AS NOT MATERIALIZED (
+    SELECT *, ${ended.cells({
+      ...BEQUEST_COLUMNS,
       owner: ['int', (_, index) => owners[index] ?? 0],
       state: ['text', ({ outcome }) => outcome.state],
       attempted: ['boolean', ({ outcome }) => outcome.attempted],
       output: ['payload', ({ outcome }) => outcome.output],
       error: ['jsonb', ({ outcome }) => jsonOrNull(outcome.error)],
       reason: ['text', ({ outcome }) => outcome.reason],
-    })}
-    WHERE ${FENCE}
-    RETURNING ${ARCHIVED_COLUMNS}, v.ordinal, v.owner, v.state, v.attempted, v.output, v.error, v.reason
+    }, raw('ordinal'))} FROM deleted
   )`;
 }
 

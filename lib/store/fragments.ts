@@ -1,7 +1,8 @@
 import type { Lease } from '../run/outcome.js';
 import type { StepKey } from '../run/run.js';
-import { arrayOf, rows, type Columns } from './rows.js';
-import { raw, sql, type Sql } from './sql.js';
+import { arrayOf } from './arrays.js';
+import { rows, type Addressed, type Columns } from './rows.js';
+import { EMPTY, list, raw, sql, type Sql } from './sql.js';
 import { DEFINITIONS, FINISHED_STEPS, GATE_CHECKS, INBOX, LIVE_STEPS, NOW } from './tables.js';
 
 /** A payload up to this size travels with its batch. A larger one is read alone, outside any lock. */
@@ -14,13 +15,14 @@ export const KEY_COLUMNS: Columns<StepKey> = {
   item: ['int', (key) => key.item],
 };
 
+/** Named as the step's own columns are. */
 export function leaseColumns<T>(leaseOf: (item: T) => Lease): Columns<T> {
   return {
     run_id: ['uuid', (item) => leaseOf(item).runId],
     node: ['int', (item) => leaseOf(item).node],
     item: ['int', (item) => leaseOf(item).item],
     worker_id: ['bigint', (item) => leaseOf(item).workerId],
-    generation: ['bigint', (item) => leaseOf(item).generation],
+    lease_generation: ['bigint', (item) => leaseOf(item).generation],
   };
 }
 
@@ -36,14 +38,25 @@ export const SAME_KEY = raw('s.run_id = v.run_id AND s.node = v.node AND s.item 
  * no way to scan the table, even when it believes the table empty.
  */
 export function located<T>(items: readonly T[], columns: Columns<T>, table: Sql = LIVE_STEPS): Sql {
-  const lookup = sql`(SELECT ctid FROM ${table} s WHERE ${SAME_KEY})`;
-  const tid = 'address' in columns ? sql`coalesce(v.address, ${lookup})` : lookup;
+  const tid = sql`(SELECT ctid FROM ${table} s WHERE ${SAME_KEY})`;
   return sql`(SELECT v.*, ${tid} AS tid FROM (${rows(items, columns)}) v OFFSET 0) v`;
 }
 
-/** The fence, for a step `s` and a located lease `v`. `IS TRUE` keeps the planner from scanning an index for it. */
-export const FENCE = sql`s.ctid = v.tid
-  AND (${SAME_KEY} AND s.worker_id = v.worker_id AND s.lease_generation = v.generation) IS TRUE`;
+/** Whether a step `s` is under a lease. `IS TRUE` keeps the planner from scanning an index for it. */
+function isUnder<T>(lease: Columns<T>, valueOf: (column: string) => Sql): Sql {
+  const equal = Object.keys(lease).map((column) => sql`s.${raw(column)} = ${valueOf(column)}`);
+  return sql`(${list(equal, ' AND ')}) IS TRUE`;
+}
+
+export const LEASE_COLUMNS = leaseColumns<Lease>((lease) => lease);
+
+/** The fence, for a step `s` and a located lease `v`. */
+export const FENCE = sql`s.ctid = v.tid AND ${isUnder(LEASE_COLUMNS, (column) => raw(`v.${column}`))}`;
+
+/** The fence, for steps `s` whose addresses are known. It also refuses a step that has moved. */
+export function fenceAt<T>(steps: Addressed<T>, lease: Columns<T>): Sql {
+  return sql`${steps.rows} AND ${isUnder(lease, (column) => steps.cell(lease[column]!))}`;
+}
 
 /** The state of a step `s` that is not running, given whether it is paused and when it is due. */
 export function waitingState(paused: Sql, runAt: Sql): Sql {
@@ -62,11 +75,17 @@ export function withError(errors: Sql, error: Sql, attempt: Sql): Sql {
 export const GATES_OF_STEP = raw(`CASE WHEN coalesce(s.gate, s.concurrency_gate, s.sequence_gate) IS NOT NULL
   THEN array_remove(ARRAY[s.gate, s.concurrency_gate, s.sequence_gate], NULL) END AS gates`);
 
-/** A CTE `checked`: whatever waits behind the steps in `source`, which has a column `gates`, is examined again. */
-export function checkGates(source: Sql): Sql {
+/**
+ * A CTE `checked`: whatever waits behind the steps in `source`, which has a column `gates`, is examined again.
+ * Each row of `refilled` names a gate at which a place has been taken again.
+ */
+export function checkGates(source: Sql, refilled?: Sql): Sql {
   return sql`checked AS (
     INSERT INTO ${GATE_CHECKS} (due_at, gate)
-    SELECT ${NOW}, gate FROM (SELECT DISTINCT unnest(gates) AS gate FROM ${source} WHERE gates IS NOT NULL) g
+    SELECT DISTINCT ${NOW}, gate FROM (
+      SELECT unnest(gates) AS gate FROM ${source} WHERE gates IS NOT NULL
+      ${refilled ? sql`EXCEPT ALL SELECT gate FROM ${refilled}` : EMPTY}
+    ) g
     RETURNING 1
   )`;
 }
@@ -74,9 +93,9 @@ export function checkGates(source: Sql): Sql {
 /** What a DELETE of live steps `s` returns for `archive`, beside `state`, `attempted`, `output`, `error` and `reason`. */
 export const ARCHIVED_COLUMNS = sql`s.run_id, s.node, s.item, s.lease_generation, s.created_at, s.started_at,
   s.attempts, s.reclaims, s.priority, s.kind, s.queue, s.node_id, s.sequence_gate, s.input, s.context, s.errors,
-  ${GATES_OF_STEP}`;
+  s.concurrency_gate, ${GATES_OF_STEP}`;
 
-/** CTEs that put the rows of a CTE `moved` into history. */
+/** A CTE that puts the rows of a CTE `moved` into history. */
 export const ARCHIVE = sql`archived AS (
     INSERT INTO ${FINISHED_STEPS} (run_id, node, item, lease_generation, finished_at, created_at, started_at, attempts,
       reclaims, priority, state, kind, queue, node_id, reason, sequence_gate, input, output, context, errors)
@@ -84,7 +103,7 @@ export const ARCHIVE = sql`archived AS (
       reclaims, priority, state, kind, queue, node_id, reason, sequence_gate, input, output, context,
       ${withError(raw('errors'), raw('error'), raw('attempts + 1'))}
     FROM moved
-  ), ${checkGates(raw('moved'))}`;
+  )`;
 
 /** A CTE that tells the runs of the workflow steps in `moved` that they have ended. */
 export function reportEnded(condition: Sql): Sql {

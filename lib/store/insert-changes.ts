@@ -133,13 +133,14 @@ const insertSteps: Writer<NewStep> = (steps, owner, allowed) => {
     : raw('given_steps');
   return sql`${hasLarge ? sql`given_steps AS ${given}, ${storeLargeInputs(fresh)},` : EMPTY} new_steps AS (
     INSERT INTO ${LIVE_STEPS} (run_id, node, item, position, created_at, run_at, priority, blocked, state, kind, queue,
-      worker_id, started_at, deadline_at, node_id, gate, sequence_gate, context, overrides,
+      worker_id, listed_worker_id, started_at, deadline_at, node_id, gate, sequence_gate, context, overrides,
       lease_generation, errors, input)
     SELECT v.run_id, v.node, v.item, ${NEXT_POSITION}, ${NOW}, coalesce(v.run_at, ${NOW}), v.priority,
-      v.sequence_gate IS NOT NULL, v.state, v.kind, v.queue, v.worker_id,
+      v.sequence_gate IS NOT NULL, v.state, v.kind, v.queue, v.worker_id, v.worker_id,
       CASE WHEN v.worker_id IS NOT NULL THEN ${NOW} END, v.deadline_at, v.node_id, v.gate, v.sequence_gate, v.context,
       v.overrides, ${carried}
     FROM ${hasLarge ? raw('given_steps') : given} v ${old}
+    ${steps.some((step) => step.workerId !== undefined) ? raw('RETURNING ctid, worker_id IS NOT NULL AS leased') : EMPTY}
   )`;
 };
 

@@ -1,16 +1,17 @@
 import { NOTHING } from '../values/payload.js';
+import type { Address } from './addresses.js';
+import { addressArray, arrayOf, idArray, type Scalar } from './arrays.js';
 import { instant, list, raw, Sql, sql } from './sql.js';
 
-type Scalar = string | number | boolean | null | undefined;
-
 /**
- * `time` is milliseconds. `json`, `jsonb` and `payload` are JSON text; in the first two JSON's null means
- * NULL, while a payload keeps its null and stores "no value" as NULL.
+ * `time` is milliseconds, and `tid` an Address that is never null. `json`, `jsonb` and `payload` are JSON text; in
+ * the first two JSON's null means NULL, while a payload keeps its null and stores "no value" as NULL.
  */
 type ColumnType =
   'uuid' | 'tid' | 'int' | 'bigint' | 'boolean' | 'text' | 'time' | 'json' | 'jsonb' | 'payload';
 
-export type Columns<T> = Record<string, readonly [ColumnType, (item: T, index: number) => Scalar]>;
+type Column<T> = readonly [ColumnType, (item: T, index: number) => Scalar];
+export type Columns<T> = Record<string, Column<T>>;
 
 /**
  * A SELECT of one row for each item, numbered from 1 as `ordinal`, in one parameter a column however many
@@ -18,25 +19,57 @@ export type Columns<T> = Record<string, readonly [ColumnType, (item: T, index: n
  */
 export function rows<T>(items: readonly T[], columns: Columns<T>): Sql {
   // The planner takes a series of unknown length for 1,000 rows, and would then plan each single write afresh.
-  const selected = [
-    items.length === 1 ? raw('1 AS ordinal') : sql`generate_series(1, ${items.length}::int) AS ordinal`,
-  ];
-  for (const name in columns) {
-    const [type, valueOf] = columns[name]!;
-    const first = items.length === 0 ? null : (valueOf(items[0]!, 0) ?? null);
-    let varies = false;
-    for (let index = 1; index < items.length && !varies; index++) {
-      varies = (valueOf(items[index]!, index) ?? null) !== first;
-    }
-    const value = varies ? spread(type, items.map(valueOf)) : single(type, first);
-    selected.push(new Sql(['', ` AS ${name}`], [value]));
+  const ordinal = items.length === 1 ? raw('1') : sql`generate_series(1, ${items.length}::int)`;
+  return sql`SELECT ${ordinal} AS ordinal, ${selectList(items, columns, spread)}`;
+}
+
+/** Items that each name a row `s` by its address. One scan finds them all, where a join would start one for each. */
+export class Addressed<T> {
+  /** In the order of their addresses. */
+  readonly items: readonly T[];
+  /** The condition that finds their rows. */
+  readonly rows: Sql;
+  /** The number of a row's item, from 1. */
+  readonly ordinal: Sql;
+
+  constructor(items: readonly T[], addressOf: (item: T) => Address) {
+    this.items = items.toSorted((a, b) => addressOf(a) - addressOf(b));
+    const addresses = sql`${addressArray(this.items.map(addressOf))}::tid[]`;
+    this.rows = sql`s.ctid = ANY (${addresses})`;
+    this.ordinal = sql`width_bucket(s.ctid, ${addresses})`;
   }
-  return sql`SELECT ${list(selected)}`;
+
+  /** A column's value for one item. In this an empty text is NULL. */
+  cell(column: Column<T>, ordinal = this.ordinal): Sql {
+    return valueOf(this.items, column, (type, values) => pick(type, values, ordinal));
+  }
+
+  /** A select list of such values. */
+  cells(columns: Columns<T>, ordinal: Sql): Sql {
+    return selectList(this.items, columns, (type, values) => pick(type, values, ordinal));
+  }
+}
+
+type Varying = (type: ColumnType, values: Scalar[]) => Sql;
+
+function selectList<T>(items: readonly T[], columns: Columns<T>, varying: Varying): Sql {
+  const selected: Sql[] = [];
+  for (const name in columns) selected.push(new Sql(['', ` AS ${name}`], [valueOf(items, columns[name]!, varying)]));
+  return list(selected);
+}
+
+function valueOf<T>(items: readonly T[], [type, read]: Column<T>, varying: Varying): Sql {
+  const first = items.length === 0 ? null : (read(items[0]!, 0) ?? null);
+  for (let index = 1; index < items.length; index++) {
+    if ((read(items[index]!, index) ?? null) !== first) return varying(type, items.map(read));
+  }
+  return single(type, first);
 }
 
 function single(type: ColumnType, value: Scalar): Sql {
   if (type === 'time') return instant(sql`${value}`);
   if (type === 'payload') return sql`${value === NOTHING ? null : value}::text`;
+  if (type === 'tid' && value !== null) return sql`(${array(type, [value])})[1]`;
   return new Sql(['', `::${type}`], [value]);
 }
 
@@ -44,8 +77,6 @@ function spread(type: ColumnType, values: Scalar[]): Sql {
   switch (type) {
     case 'text':
       return sql`unnest(${values}::text[])`;
-    case 'tid':
-      return sql`unnest(${arrayOf(values.map((value) => value && `"${value}"`))}::tid[])`;
     case 'time':
       return instant(sql`unnest(${arrayOf(values)}::float8[])`);
     case 'json':
@@ -56,13 +87,41 @@ function spread(type: ColumnType, values: Scalar[]): Sql {
       // JSON text holds no line break of its own, so nothing needs quoting or parsing.
       return sql`unnest(string_to_array(${values.map((value) => value ?? NOTHING).join('\n')}, chr(10), '${raw(NOTHING)}'))`;
     default:
-      return sql`unnest(${arrayOf(values)}::${raw(type)}[])`;
+      return sql`unnest(${array(type, values)})`;
   }
 }
 
-/** For values that need no quoting. The driver's own conversion runs two regular expressions on each. */
-export function arrayOf(values: readonly Scalar[]): string {
-  return `{${values.map((value) => value ?? 'NULL').join()}}`;
+function pick(type: ColumnType, values: Scalar[], ordinal: Sql): Sql {
+  switch (type) {
+    case 'text':
+      return pickText(values, ordinal);
+    case 'time':
+      return instant(sql`(${arrayOf(values)}::float8[])[${ordinal}]`);
+    case 'json':
+    case 'jsonb':
+      return sql`${pickText(values, ordinal)}::${raw(type)}`;
+    case 'payload':
+      return pickText(values.map((value) => (value === NOTHING ? null : value)), ordinal);
+    default:
+      return sql`(${array(type, values)})[${ordinal}]`;
+  }
+}
+
+/** A subscript into a text array would walk it from the start, so the texts go end to end with their offsets. */
+function pickText(values: Scalar[], ordinal: Sql): Sql {
+  const texts = values.map((value) => (value ?? '') as string);
+  const lengths = texts.map((text) => Buffer.byteLength(text));
+  let next = 1;
+  const starts = lengths.map((length) => (next += length) - length);
+  return sql`nullif(convert_from(substring(${Buffer.from(texts.join(''))}::bytea
+    FROM ${pick('int', starts, ordinal)} FOR ${pick('int', lengths, ordinal)}), 'UTF8'), '')`;
+}
+
+function array(type: ColumnType, values: Scalar[]): Sql {
+  const isIds = type === 'uuid' && values.every((value) => typeof value === 'string');
+  const parameter =
+    type === 'tid' ? addressArray(values as Address[]) : isIds ? idArray(values) : arrayOf(values);
+  return new Sql(['', `::${type}[]`], [parameter]);
 }
 
 function documentOf(values: readonly Scalar[]): string {

@@ -52,6 +52,8 @@ export function render(statement: Sql, schema: string): { text: string; values: 
     for (let index = 0; index < values.length; index++) {
       const value = values[index];
       if (value instanceof Sql) text += textOf(value);
+      // Bytes that are used in several places are sent once.
+      else if (value instanceof Buffer) text += `$${parameters.indexOf(value) + 1 || parameters.push(value)}`;
       else if (!(value instanceof Qualified)) text += `$${parameters.push(value)}`;
       else if (value.asValue) text += `$${parameters.push(prefix + value.name)}`;
       else text += prefix + value.name;

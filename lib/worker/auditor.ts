@@ -37,15 +37,16 @@ export class Auditor {
     const { dispatcher } = this.parts;
     const attempts = [...dispatcher.running];
     if (attempts.length === 0) return CANCEL_INTERVAL;
-    const statuses = await inspectLeases(
+    const leases = await inspectLeases(
       this.runtime.db,
       attempts.map(({ step }) => step),
     );
     attempts.forEach((attempt, index) => {
       if (!dispatcher.running.has(attempt)) return;
-      if (statuses[index] === 'gone') dispatcher.abandon(attempt, new StepAbortedError('cancelled'));
+      const lease = leases[index];
+      if (!lease) dispatcher.abandon(attempt, new StepAbortedError('cancelled'));
       // Its run still wants the outcome, because a success would have to be compensated.
-      if (statuses[index] === 'cancel') attempt.abort(new StepAbortedError('cancelled'));
+      if (lease?.halt === 'cancel') attempt.abort(new StepAbortedError('cancelled'));
     });
     return CANCEL_INTERVAL;
   }

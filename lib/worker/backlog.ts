@@ -1,5 +1,5 @@
 import type { WorkHint } from '../runtime/news.js';
-import type { Ask, Stream } from '../store/steps/claim-steps.js';
+import { streamId, type Ask, type Stream } from '../store/steps/claim-steps.js';
 import type { Survey } from '../store/steps/survey.js';
 import { SLOT, type Capacity, type Pace, type Pool } from './capacity.js';
 
@@ -90,6 +90,11 @@ export class Backlog {
     return this.#live().length > 0;
   }
 
+  hasWorkFor(pool: Pool): boolean {
+    for (const stream of this.#streams.values()) if (stream.pool === pool && this.#isLive(stream)) return true;
+    return false;
+  }
+
   /** For each queue in which something waits, its most urgent priority; a paused queue bars all. */
   urgency(): Map<string, number> | undefined {
     if (!this.#pausedQueues) return undefined;
@@ -130,7 +135,7 @@ export class Backlog {
           weight,
           plannedAt: this.hints,
         });
-        pool.add(weight, count);
+        pool.ask(weight, count);
         this.#streams.delete(stream.id);
         this.#streams.set(stream.id, stream);
       }
@@ -150,15 +155,15 @@ export class Backlog {
   }
 
   #live(): KnownStream[] {
-    const live: KnownStream[] = [];
-    for (const stream of this.#streams.values()) {
-      if (stream.state !== 'empty' && !this.#pausedQueues?.has(stream.queue)) live.push(stream);
-    }
-    return live;
+    return [...this.#streams.values()].filter((stream) => this.#isLive(stream));
+  }
+
+  #isLive({ state, queue }: KnownStream): boolean {
+    return state !== 'empty' && !this.isPaused(queue);
   }
 
   #streamOf({ kind, queue, suspect }: Omit<Stream, keyof Key>, cursor: Key): KnownStream | undefined {
-    const id = `${kind}\n${queue}\n${suspect}`;
+    const id = streamId({ kind, queue, suspect });
     const known = this.#streams.get(id);
     if (known) return known;
     const pace = this.capacity.paceOf(kind);
@@ -186,6 +191,6 @@ function rivalPriority(streams: readonly KnownStream[], own: KnownStream): numbe
   return priority;
 }
 
-export function isBefore(a: Key, b: Key): boolean {
+function isBefore(a: Key, b: Key): boolean {
   return a.priority < b.priority || (a.priority === b.priority && a.position < b.position);
 }

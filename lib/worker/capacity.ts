@@ -73,6 +73,8 @@ export class Pool {
   /** How many steps make up the load. */
   count = 0;
   running = 0;
+  /** The part of the load that claims have asked for, and may not find. */
+  #asked = 0;
   #waiting: HeldStep[] = [];
   #next = 0;
 
@@ -85,6 +87,15 @@ export class Pool {
   /** Small claims cost more a step, so wait for a good share of room unless a slot would stand idle. */
   get wantsWork(): boolean {
     return this.count < this.concurrency || this.room * 4 >= this.concurrency * SLOT;
+  }
+
+  get isNearlyFull(): boolean {
+    return (this.room + this.#asked) * 4 < this.concurrency * SLOT;
+  }
+
+  ask(weight: number, count: number): void {
+    this.#asked += weight * count;
+    this.add(weight, count);
   }
 
   add(weight: number, count: number): void {

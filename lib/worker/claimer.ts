@@ -1,12 +1,11 @@
 import { isLimited } from '../flow/budgets.js';
 import { LimitedClaim, type Claimed } from '../flow/limited-claim.js';
-import { NO_ITEM } from '../run/run.js';
 import { Loop } from '../runtime/loop.js';
 import type { Runtime } from '../runtime/runtime.js';
-import { toPayload } from '../store/sql.js';
 import { claimSteps, type ClaimedRow } from '../store/steps/claim-steps.js';
-import { isBefore, type Backlog, type PlannedAsk } from './backlog.js';
-import type { HeldStep } from './capacity.js';
+import type { Backlog, PlannedAsk } from './backlog.js';
+import { SLOT, type HeldStep } from './capacity.js';
+import { heldStep, inClaimOrder } from './claimed.js';
 import type { Dispatcher } from './dispatcher.js';
 import type { Holdings } from './holdings.js';
 import type { Membership } from './membership.js';
@@ -21,8 +20,6 @@ interface Parts {
   /** Steps may have been leased without the worker hearing of it. */
   readonly onDoubt: () => void;
 }
-
-const FIRST_LEASE_OF_JOB: NonNullable<ClaimedRow['rest']> = [0, NO_ITEM, null, 1, 0, null, null];
 
 function hasLimits({ stream }: PlannedAsk): boolean {
   return isLimited(stream.pace.served.settings);
@@ -76,15 +73,16 @@ export class Claimer {
     holdings.leasing.add(asks);
     try {
       const { db, events } = this.runtime;
+      const lessee = { workerId, quick: asks.every(({ weight }) => weight < SLOT), timed: events.isHeard };
       const claimed = hasLimits(asks[0]!)
-        ? await this.#limited.claim(workerId, asks)
-        : { rows: await claimSteps(db, workerId, asks, events.isHeard) };
+        ? await this.#limited.claim(lessee, asks)
+        : { rows: await claimSteps(db, lessee, asks) };
       this.#take(claimed, asks, workerId, steps);
     } catch (error) {
       this.parts.onDoubt();
       throw error;
     } finally {
-      for (const { stream, weight, count } of asks) stream.pool.add(weight, -count);
+      for (const { stream, weight, count } of asks) stream.pool.ask(weight, -count);
       for (const step of steps) step.pool.add(step.weight, 1);
       dispatcher.accept(steps);
       holdings.endLeasing(asks);
@@ -95,33 +93,12 @@ export class Claimer {
     const leasedAt = performance.now();
     const counts = asks.map(() => 0);
     const lasts = asks.map((): ClaimedRow | undefined => undefined);
-    for (const row of rows) {
+    for (const row of rows.toSorted((a, b) => a.ask - b.ask || inClaimOrder(a, b))) {
       const index = row.ask - 1;
-      const { kind, queue, suspect, weight, stream } = asks[index]!;
-      const [node, item, nodeId, generation, attempts, context, overrides] = row.rest ?? FIRST_LEASE_OF_JOB;
+      const { stream, weight } = asks[index]!;
       counts[index]!++;
-      if (!lasts[index] || isBefore(lasts[index], row)) lasts[index] = row;
-      steps.push({
-        runId: row.runId,
-        address: row.address,
-        node,
-        item,
-        workerId,
-        generation,
-        nodeId,
-        kind,
-        queue,
-        attempts,
-        input: toPayload(row.input),
-        context,
-        overrides,
-        suspect,
-        pace: stream.pace,
-        pool: stream.pool,
-        leasedAt,
-        waited: row.waited,
-        weight,
-      });
+      lasts[index] = row;
+      steps.push(heldStep(row, stream, workerId, weight, leasedAt));
     }
     asks.forEach((ask, index) => {
       const { last, exhausted } = reached?.[index] ?? {

@@ -2,7 +2,7 @@ import type { Outcome } from '../run/outcome.js';
 import { recordOutcomes } from '../runtime/record-outcomes.js';
 import type { Runtime } from '../runtime/runtime.js';
 import type { Backend } from '../store/connection/abandoned-backends.js';
-import { sessionOf, tagTransaction, takeOver } from '../store/connection/user-transaction.js';
+import { beginTagged, sessionOf, takeOver } from '../store/connection/user-transaction.js';
 import type { Attempt } from './attempt.js';
 import { invoke, outcomeOf } from './invoke.js';
 
@@ -30,7 +30,6 @@ export async function executeInTransaction(
     await step.pace.served.handler.transact!(async (manager) => {
       signal.throwIfAborted();
       const session = sessionOf(manager, runtime, REPLY_TIMEOUT);
-      backend = await tagTransaction(session, runtime.tag);
       attempt.manager = manager;
       const result = await Promise.race([invoke(runtime, attempt, input), aborted]);
       const outcome = await outcomeOf(runtime, attempt, result);
@@ -38,7 +37,7 @@ export async function executeInTransaction(
       const duration = performance.now() - attempt.startedAt;
       const { stale } = await recordOutcomes(await takeOver(session), [{ step, outcome, duration }], news);
       if (stale > 0) throw new LeaseGone();
-    });
+    }, async (client) => (backend = await beginTagged(client, runtime.tag)));
     runtime.hints.publish(news);
   } catch (error) {
     if (!backend) {

@@ -1,6 +1,7 @@
 import type { NewStep } from '../run/changes.js';
 import { NO_ITEM } from '../run/run.js';
 import type { HandOff, Reservation } from '../runtime/runtime.js';
+import type { Address } from '../store/addresses.js';
 import { INLINE_BYTES } from '../store/fragments.js';
 import { initialState } from '../store/insert-changes.js';
 import type { Backlog } from './backlog.js';
@@ -62,14 +63,14 @@ export class LocalHandOff implements HandOff {
     }
     if (reserved.length === 0) return undefined;
     holdings.leasing.add(reserved);
-    return { close: (wasWritten) => this.#close(reserved, workerId, wasWritten) };
+    return { close: (wasWritten, addresses = []) => this.#close(reserved, workerId, wasWritten, addresses) };
   }
 
   doubt(): void {
     this.parts.onDoubt();
   }
 
-  #close(reserved: readonly Reserved[], workerId: number, wasWritten: (step: NewStep) => boolean): void {
+  #close(reserved: readonly Reserved[], workerId: number, wasWritten: (step: NewStep) => boolean, addresses: readonly Address[]): void {
     const leasedAt = performance.now();
     const held: HeldStep[] = [];
     for (const { step, pace, pool, weight } of reserved) {
@@ -80,7 +81,7 @@ export class LocalHandOff implements HandOff {
       }
       held.push({
         runId: step.runId,
-        address: undefined,
+        address: addresses[held.length]!,
         node: step.node,
         item: step.item,
         workerId,

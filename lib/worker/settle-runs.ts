@@ -32,15 +32,12 @@ export async function settleRuns(
     false,
   );
   const news = runtime.news();
-  let lostPlans: Planned[];
-  try {
-    const { lost } = await recordOutcomes(runtime.db, reports, news, planned);
-    lostPlans = lost.map((index) => planned[index]!);
-  } catch (error) {
+  const recorded = await recordOutcomes(runtime.db, reports, news, { updates: planned }).catch((error: unknown) => {
     reservation?.close(() => false);
     throw error;
-  }
+  });
 
+  const lostPlans = recorded.lost.map((index) => planned[index]!);
   const lost = new Set(lostPlans);
   for (const plan of planned) {
     if (lost.has(plan)) continue;
@@ -50,7 +47,7 @@ export async function settleRuns(
   }
   const unwritten = new Set(lostPlans.flatMap(({ changes }) => changes.steps!));
   runtime.hints.publish(news);
-  reservation?.close((step) => !unwritten.has(step));
+  reservation?.close((step) => !unwritten.has(step), recorded.addresses);
 }
 
 async function tasksFor(runtime: Runtime, reports: readonly Report[]): Promise<Task[]> {

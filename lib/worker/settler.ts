@@ -9,6 +9,7 @@ import { messageOf } from '../values/text.js';
 import type { HeldStep } from './capacity.js';
 import type { Holdings } from './holdings.js';
 import { settleRuns } from './settle-runs.js';
+import type { Succession } from './succession.js';
 
 interface Entry extends Report, Sized {
   readonly step: HeldStep;
@@ -16,6 +17,7 @@ interface Entry extends Report, Sized {
 
 interface Parts {
   readonly holdings: Holdings;
+  readonly succession: Succession;
   readonly onRoom: () => void;
   readonly onDoubt: () => void;
 }
@@ -40,9 +42,10 @@ export class Settler {
   }
 
   add(step: HeldStep, outcome: Outcome, duration?: number): void {
-    const { holdings } = this.parts;
+    const { holdings, succession } = this.parts;
+    const bequest = step.nodeId === null ? succession.bequestOf(step, outcome) : undefined;
     const payload = outcome.state === 'requeued' ? outcome.input : outcome.output;
-    const entry = { step, outcome, duration, rows: 1, bytes: payload?.length ?? 0 };
+    const entry = { step, outcome, duration, bequest, rows: 1, bytes: payload?.length ?? 0 };
     holdings.unwritten++;
     holdings.unwrittenBytes += entry.bytes;
     if (outcome.error) this.#logFailure(entry);
@@ -50,15 +53,23 @@ export class Settler {
       // Its room stays taken until its successors have had the first claim on it.
       this.#runLanes[step.runId.charCodeAt(step.runId.length - 1) & 1]!.add(entry);
     } else {
-      holdings.unload(step);
+      if (!bequest) holdings.unload(step);
       this.#plain.add(entry);
     }
   }
 
   readonly #record: Write = async (entries) => {
+    const { holdings, succession } = this.parts;
+    const lessee = entries.some(({ bequest }) => bequest) ? succession.lessee : undefined;
     const news = this.runtime.news();
-    await recordOutcomes(this.runtime.db, entries, news);
-    this.runtime.hints.publish(news);
+    if (lessee) holdings.leasing.add(entries);
+    try {
+      const { heirs } = await recordOutcomes(this.runtime.db, entries, news, { lessee });
+      this.runtime.hints.publish(news);
+      if (lessee) succession.accept(heirs, lessee);
+    } finally {
+      holdings.endLeasing(entries);
+    }
   };
 
   async #settle(batch: readonly Entry[], write: Write): Promise<void> {

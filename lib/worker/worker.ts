@@ -13,6 +13,7 @@ import { Membership } from './membership.js';
 import { ProgressWriter } from './progress-writer.js';
 import { Pulse, type Sleeper } from './pulse.js';
 import { Settler } from './settler.js';
+import { Succession } from './succession.js';
 import { ThroughputWriter } from './throughput-writer.js';
 
 /** After the handlers have had their time, how long a stop waits for the database. */
@@ -52,7 +53,8 @@ export class Worker {
     }));
     const progress = new ProgressWriter(runtime, holdings);
     const services = { log: runtime.log, reportProgress: progress.report.bind(progress) };
-    const settler = (this.#settler = new Settler(runtime, { holdings, onRoom, onDoubt }));
+    const succession = new Succession(runtime, { backlog, capacity, membership, dispatcher: () => this.#dispatcher });
+    const settler = (this.#settler = new Settler(runtime, { holdings, succession, onRoom, onDoubt }));
     const dispatcher = new Dispatcher(runtime, {
       backlog,
       capacity,

@@ -1,6 +1,7 @@
 import type { Client } from 'pg';
 import type { DataSource, EntityManager, QueryRunner } from 'typeorm';
 import { CONNECT_TIMEOUT, hangUp } from '../../lib/store/connection/connections.js';
+import { BEGIN, type Begin } from '../../lib/store/connection/user-transaction.js';
 import { DatabaseUnavailableError, TransactionError } from '../../lib/values/errors.js';
 
 /** A commit may have deferred constraints to check, and a standby to wait for. */
@@ -13,10 +14,11 @@ const COMMIT_TIMEOUT = 60_000;
 export async function runInTransaction<T>(
   dataSource: DataSource,
   work: (manager: EntityManager) => Promise<T>,
+  begin: Begin = (client) => client.query(BEGIN),
 ): Promise<T> {
   const runner = dataSource.createQueryRunner('master');
-  const allow = gateStatements(runner);
   const client = (await runner.connect()) as Client;
+  const allow = gateStatements(runner, () => begin(client));
   try {
     await within(CONNECT_TIMEOUT, client, runner.startTransaction('READ COMMITTED'));
     allow((sql) => sql !== 'COMMIT' && sql !== 'ROLLBACK');
@@ -40,11 +42,14 @@ export async function runInTransaction<T>(
 
 type StatementFilter = (sql: string) => boolean;
 
-function gateStatements(runner: QueryRunner): (filter: StatementFilter) => void {
+/** `begin` stands in for the two statements with which TypeORM opens a transaction. */
+function gateStatements(runner: QueryRunner, begin: () => Promise<unknown>): (filter: StatementFilter) => void {
   const query = runner.query.bind(runner) as (sql: string, ...rest: unknown[]) => Promise<never>;
-  let isAllowed: StatementFilter = () => true;
+  let isAllowed: StatementFilter | undefined;
   runner.query = async (sql: string, ...rest: unknown[]): Promise<never> => {
-    if (isAllowed(sql)) return query(sql, ...rest);
+    if (!isAllowed && sql === 'START TRANSACTION') return begin() as Promise<never>;
+    if (!isAllowed && sql.startsWith('SET TRANSACTION ISOLATION')) return undefined as never;
+    if (!isAllowed || isAllowed(sql)) return query(sql, ...rest);
     throw new TransactionError(
       "A transactional step's transaction ends with its attempt. Return to commit, throw to roll back, and do not use ctx.manager afterwards.",
     );

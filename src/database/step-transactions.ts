@@ -5,6 +5,7 @@ import type { EngineOptions } from '../../lib/options.js';
 import { connectionOf } from '../../lib/runtime/settings.js';
 import { connectionConfig } from '../../lib/store/connection/connections.js';
 import { embeddedBehind, isEmbedded } from '../../lib/store/connection/embedded-database.js';
+import type { Begin } from '../../lib/store/connection/user-transaction.js';
 import { findAppDataSource } from './app-data-source.js';
 import { Permits } from './permits.js';
 import type { PostgresOptions, ResolvedDatabase } from './resolve-database.js';
@@ -27,12 +28,12 @@ export class StepTransactions {
     private readonly modules: ModulesContainer,
   ) {}
 
-  readonly transact = async <T>(work: (manager: EntityManager) => Promise<T>): Promise<T> => {
+  readonly transact = async <T>(work: (manager: EntityManager) => Promise<T>, begin?: Begin): Promise<T> => {
     const { dataSource, permits } = await (this.source ??= this.open().catch((error: unknown) => {
       this.source = undefined;
       throw error;
     }));
-    return permits.use(() => runInTransaction(dataSource, work));
+    return permits.use(() => runInTransaction(dataSource, work, begin));
   };
 
   async close(): Promise<void> {

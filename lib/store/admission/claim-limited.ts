@@ -1,13 +1,14 @@
+import type { Address } from '../addresses.js';
 import type { Session } from '../connection/session.js';
 import { rows } from '../rows.js';
 import { EMPTY, raw, span, sql, type Sql } from '../sql.js';
 import {
-  CLAIMED_COLUMNS,
-  TIMED_COLUMNS,
+  claimedColumns,
   leaseTo,
   pickSteps,
   type Ask,
   type ClaimedRow,
+  type Lessee,
 } from '../steps/claim-steps.js';
 import { GATE_CHECKS, LIVE_STEPS, NOW, RATE_STARTS } from '../tables.js';
 import { budgetGate, latestStarts } from './budgets.js';
@@ -29,7 +30,7 @@ export interface LimitedAsk extends Ask {
 export interface Candidate {
   /** The ordinal of its ask, from 1. */
   readonly ask: number;
-  readonly tid: string;
+  readonly tid: Address;
   readonly runId: string;
   readonly priority: number;
   readonly position: number;
@@ -80,9 +81,8 @@ export function lockCandidates(session: Session, asks: readonly LimitedAsk[]): P
 
 export function writeAdmission(
   session: Session,
-  workerId: number,
+  lessee: Lessee,
   { leased, parked, starts, checks }: Admission,
-  timed: boolean,
 ): Promise<ClaimedRow[]> {
   const parking = sql`parked AS (
     UPDATE ${LIVE_STEPS} s SET state = 'pending', gate = v.gate, concurrency_gate = NULL
@@ -103,12 +103,12 @@ export function writeAdmission(
     WITH ${parked.length > 0 ? parking : EMPTY} ${starts.length > 0 ? counting : EMPTY} checked AS (
       INSERT INTO ${GATE_CHECKS} (due_at, gate) SELECT ${NOW}, unnest(${checks}::text[])
     )
-    UPDATE ${LIVE_STEPS} s SET ${leaseTo(workerId)}, gate = NULL, concurrency_gate = v.gate
+    UPDATE ${LIVE_STEPS} s SET ${leaseTo({ ...lessee, quick: false })}, gate = NULL, concurrency_gate = v.gate
     FROM (${rows(leased, {
       ask: ['int', ({ ask }) => ask],
       tid: ['tid', ({ tid }) => tid],
       gate: ['text', ({ concurrency }) => concurrency],
     })} OFFSET 0) v
     WHERE s.ctid = v.tid
-    RETURNING v.ask, ${timed ? TIMED_COLUMNS : CLAIMED_COLUMNS}`);
+    RETURNING v.ask, ${claimedColumns(lessee)}`);
 }

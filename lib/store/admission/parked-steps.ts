@@ -20,10 +20,11 @@ export interface WaitingLine extends Line, Usage {
 /** The most steps of one line that are let through at a time. */
 export const MAX_RELEASED = 1000;
 
-const PARKED = raw(`s.gate IS NOT NULL AND s.state = 'pending'`);
+export const PARKED = raw(`s.gate IS NOT NULL AND s.state = 'pending'`);
 // Only `available` sorts this low. Equality would invite the claim index, where a count reads the whole kind.
 const RELEASED = raw(`s.state <= 'available'`);
-const IN_LINE = raw('s.gate = v.gate AND s.kind = v.kind AND s.queue = v.queue');
+export const IN_LINE = raw('s.gate = v.gate AND s.kind = v.kind AND s.queue = v.queue');
+export const LINE_ORDER = raw('s.priority, s.run_id, s.item');
 
 /** The lines behind the gates. It costs a few probes a line, however long that is. */
 export function readLines(session: Session, gates: readonly string[]): Promise<WaitingLine[]> {
@@ -71,7 +72,7 @@ export function releaseSteps(
       })}) v
       CROSS JOIN LATERAL (
         SELECT ctid AS tid, priority FROM ${LIVE_STEPS} s WHERE ${IN_LINE} AND ${PARKED}
-        ORDER BY s.priority, s.run_id, s.item LIMIT v.count
+        ORDER BY ${LINE_ORDER} LIMIT v.count
       ) s
     ), released AS (
       UPDATE ${LIVE_STEPS} s SET state = 'available', position = f.position FROM fronts f

@@ -1,4 +1,4 @@
-import { arrayOf } from '../rows.js';
+import { arrayOf } from '../arrays.js';
 import { sql } from '../sql.js';
 import type { Session } from './session.js';
 

@@ -1,4 +1,5 @@
 import type { ClientBase, CustomTypesConfig, QueryConfig } from 'pg';
+import { toAddress } from '../addresses.js';
 import { render, type Sql } from '../sql.js';
 import { nameOf } from './prepared-statements.js';
 
@@ -17,6 +18,7 @@ const PARSERS: Record<number, (text: string) => unknown> = {
   20: Number,
   21: Number,
   23: Number,
+  27: toAddress,
   114: JSON.parse,
   700: Number,
   701: Number,

@@ -1,7 +1,7 @@
 import type { ClientBase } from 'pg';
 import type { EntityManager, QueryRunner } from 'typeorm';
 import { TransactionError } from '../../values/errors.js';
-import { raw, sql, type Sql } from '../sql.js';
+import { raw, type Sql } from '../sql.js';
 import type { Backend } from './abandoned-backends.js';
 import { BACKEND_PID, isDirect } from './connections.js';
 import { sqlState, unreachable } from './failures.js';
@@ -82,15 +82,21 @@ function notOpen(): TransactionError {
   );
 }
 
+/** Opens a transaction on a connection of the app's. */
+export type Begin = (client: ClientBase) => Promise<unknown>;
+
+export const BEGIN = 'START TRANSACTION ISOLATION LEVEL READ COMMITTED';
+
 /**
- * Names a transaction on the app's connection as this process's, so that the sweep can end it if the process
+ * Opens a transaction on the app's connection, named as this process's so that the sweep can end it if the process
  * freezes. Refuses a connection that a failover has left on a read-only server.
  */
-export async function tagTransaction(session: Session, tag: string): Promise<Backend> {
-  const [backend] = await session.preparing!.query<Backend & { readOnly: boolean }>(sql`
-    SELECT set_config('application_name', ${tag}, true), pg_backend_pid() AS pid,
-      extract(epoch FROM now())::text AS "transactionStart",
-      current_setting('transaction_read_only')::boolean AS "readOnly"`);
+export async function beginTagged(client: ClientBase, tag: string): Promise<Backend> {
+  refuseNativeClient(client);
+  const statements = raw(`${BEGIN}; ${setAll('LOCAL', { application_name: tag })};
+    SELECT pg_backend_pid() AS pid, extract(epoch FROM now())::text AS "transactionStart",
+      current_setting('transaction_read_only') = 'on' AS "readOnly"`);
+  const [backend] = await runStatement<Backend & { readOnly: boolean }>(client, statements, { schema: '', prepare: false });
   if (backend!.readOnly) throw unreachable(new Error('the server is read-only'));
   return backend!;
 }

@@ -11,7 +11,7 @@ export async function purgeDeadWorkers(session: Session): Promise<void> {
   await session.query(sql`
     DELETE FROM ${WORKERS} WHERE id = ANY (ARRAY(
       SELECT id FROM ${WORKERS} w WHERE expired AND expires_at < ${NOW} - ${span(KEPT_FOR)}
-        AND (SELECT true FROM ${LIVE_STEPS} WHERE worker_id = w.id LIMIT 1) IS NULL
+        AND (SELECT true FROM ${LIVE_STEPS} WHERE listed_worker_id = w.id LIMIT 1) IS NULL
       LIMIT ${BATCH} FOR UPDATE SKIP LOCKED
     ))`);
 }

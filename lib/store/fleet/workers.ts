@@ -1,5 +1,6 @@
 import type { Session } from '../connection/session.js';
 import { span, sql } from '../sql.js';
+import { LEASES_AT_HEADS } from '../steps/in-place.js';
 import { LEASED_STEP_COLUMNS, type LeasedStep } from '../steps/leases.js';
 import { LIVE_STEPS, NOW, WORKERS } from '../tables.js';
 
@@ -53,15 +54,16 @@ export const RECOVERY_DUE = sql`(
   SELECT ${NOW} + (min(expires_at) - statement_timestamp()) FROM ${WORKERS} w
   WHERE NOT expired OR (
     expires_at > statement_timestamp() - interval '2 minutes'
-    AND (SELECT true FROM ${LIVE_STEPS} WHERE worker_id = w.id LIMIT 1)
+    AND ((SELECT true FROM ${LIVE_STEPS} WHERE listed_worker_id = w.id LIMIT 1) OR w.id IN (
+      SELECT worker_id FROM (${LEASES_AT_HEADS}) leases
+    ))
   ))`;
 
-export async function expireWorkers(session: Session): Promise<number> {
-  const expired = await session.query(sql`
+export function expireWorkers(session: Session): Promise<{ departed: boolean }[]> {
+  return session.query(sql`
     UPDATE ${WORKERS} SET expired = true WHERE id = ANY (ARRAY(
       SELECT id FROM ${WORKERS} WHERE NOT expired AND expires_at <= statement_timestamp() FOR UPDATE SKIP LOCKED
-    )) RETURNING id`);
-  return expired.length;
+    )) RETURNING departed`);
 }
 
 /**
@@ -86,19 +88,22 @@ export interface OrphanedStep extends LeasedStep {
   readonly maxReclaims: number | null;
 }
 
-/** Running steps that have no live worker, found with one index probe for each worker that holds any. */
+/** Listed steps that have no live worker, found with one index probe for each worker that holds any. */
 export function orphanedSteps(session: Session, limit: number): Promise<OrphanedStep[]> {
   return session.query(sql`
     WITH RECURSIVE holders AS (
-      SELECT min(worker_id) AS id FROM ${LIVE_STEPS}
+      SELECT min(listed_worker_id) AS id FROM ${LIVE_STEPS}
       UNION ALL
-      SELECT (SELECT min(worker_id) FROM ${LIVE_STEPS} WHERE worker_id > h.id) FROM holders h WHERE h.id IS NOT NULL
+      SELECT (SELECT min(listed_worker_id) FROM ${LIVE_STEPS} WHERE listed_worker_id > h.id)
+      FROM holders h WHERE h.id IS NOT NULL
     )
     SELECT ${LEASED_STEP_COLUMNS}, s.reclaims, dead.max_reclaims AS "maxReclaims"
     FROM (
       SELECT h.id, w.max_reclaims FROM holders h LEFT JOIN ${WORKERS} w ON w.id = h.id
       WHERE h.id IS NOT NULL AND w.expired IS NOT false OFFSET 0
     ) dead
-    CROSS JOIN LATERAL (SELECT * FROM ${LIVE_STEPS} WHERE worker_id = dead.id LIMIT ${limit} FOR UPDATE SKIP LOCKED) s
+    CROSS JOIN LATERAL (
+      SELECT ctid, * FROM ${LIVE_STEPS} WHERE listed_worker_id = dead.id LIMIT ${limit} FOR UPDATE SKIP LOCKED
+    ) s
     LIMIT ${limit}`);
 }

@@ -1,7 +1,7 @@
 import { isFinal, type RunState } from '../../run/run.js';
 import type { Session } from '../connection/session.js';
 import { LIVE_JOB_STATE } from '../job-rows.js';
-import { arrayOf } from '../rows.js';
+import { arrayOf } from '../arrays.js';
 import { EMPTY, list, raw, sql, type Sql } from '../sql.js';
 import { LIVE_STEPS, RUNS } from '../tables.js';
 import { runHeader, type RunHeader } from './run-header.js';

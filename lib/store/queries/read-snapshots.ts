@@ -2,7 +2,7 @@ import type { Progress } from '../../run/run.js';
 import type { Json } from '../../values/payload.js';
 import type { Session } from '../connection/session.js';
 import { inline } from '../fragments.js';
-import { arrayOf } from '../rows.js';
+import { arrayOf } from '../arrays.js';
 import { EMPTY, list, raw, sql } from '../sql.js';
 import { FINISHED_STEPS, LIVE_STEPS, RUNS } from '../tables.js';
 import { runHeader, type RunHeader } from './run-header.js';
@@ -47,7 +47,7 @@ export function readSnapshots(
           'live', live.row,
           'finished', (SELECT ${finishedRow(payloads)} FROM ${FINISHED_STEPS} s WHERE ${ofNode} AND s.item = -1),
           'runningItems', CASE WHEN live.item >= 0 THEN (
-            SELECT count(*) FROM ${LIVE_STEPS} s WHERE ${ofNode} AND s.state = 'running') END
+            SELECT count(*) FROM ${LIVE_STEPS} s WHERE ${ofNode} AND s.worker_id IS NOT NULL) END
         ) ORDER BY n.node)
         FROM generate_series(-coalesce(length(r.undo_marks), 0), coalesce(length(r.marks), 1) - 1) n (node)
         LEFT JOIN LATERAL (

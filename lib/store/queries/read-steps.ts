@@ -1,7 +1,8 @@
 import type { StepState } from '../../run/run.js';
 import type { Session } from '../connection/session.js';
 import { rows } from '../rows.js';
-import { sql, type Sql } from '../sql.js';
+import { raw, sql, type Sql } from '../sql.js';
+import { LIVE_STATE } from '../steps/in-place.js';
 import { FINISHED_STEPS, LIVE_STEPS, RUNS } from '../tables.js';
 import { childRow, finishedRow, liveRow, type StepRow } from './step-rows.js';
 
@@ -26,8 +27,8 @@ export async function readSteps(
   { ranges, states, limit, payloads }: StepPage,
 ): Promise<StepRow[]> {
   const wantsHistory = states.some((state) => ['completed', 'discarded', 'cancelled'].includes(state));
-  const inRange = (table: Sql): Sql => sql`${table} s
-    WHERE s.run_id = ${runId} AND s.node = v.node AND s.item >= v.first AND (s.state = ANY (${states}::text[])) IS TRUE`;
+  const inRange = (table: Sql, state: Sql): Sql => sql`${table} s
+    WHERE s.run_id = ${runId} AND s.node = v.node AND s.item >= v.first AND (${state} = ANY (${states}::text[])) IS TRUE`;
   const found = await session.query<{ row: StepRow }>(sql`
     SELECT CASE source
       WHEN 'live' THEN (SELECT ${liveRow(payloads)} FROM ${LIVE_STEPS} s WHERE s.ctid = page.tid)
@@ -41,9 +42,9 @@ export async function readSteps(
         wants_children: ['boolean', ({ hasChildren }) => hasChildren && states.includes('waiting_child')],
       })}) v
       CROSS JOIN LATERAL (
-        (SELECT 'live' AS source, s.ctid AS tid, s.item FROM ${inRange(LIVE_STEPS)} ORDER BY s.item LIMIT ${limit})
+        (SELECT 'live' AS source, s.ctid AS tid, s.item FROM ${inRange(LIVE_STEPS, LIVE_STATE)} ORDER BY s.item LIMIT ${limit})
         UNION ALL
-        (SELECT 'finished', s.ctid, s.item FROM ${inRange(FINISHED_STEPS)} AND ${wantsHistory}::boolean
+        (SELECT 'finished', s.ctid, s.item FROM ${inRange(FINISHED_STEPS, raw('s.state'))} AND ${wantsHistory}::boolean
           ORDER BY s.item LIMIT ${limit})
         UNION ALL
         SELECT 'child', c.ctid, c.parent_item FROM ${RUNS} c

@@ -4,6 +4,7 @@ import type { StoredError } from '../../values/stored-error.js';
 import { inline, serves } from '../fragments.js';
 import { EMPTY, millis, raw, sql, type Sql } from '../sql.js';
 import { INLINE_STEP_INPUT } from '../step-inputs.js';
+import { LIVE_STATE } from '../steps/in-place.js';
 import { LIVE_WORKERS, PAUSED_QUEUES, RUNS } from '../tables.js';
 
 /** A live step, a history row or an unfinished child. Each has only the fields that apply to it. */
@@ -36,12 +37,13 @@ export interface StepRow {
 
 const time = (column: string): Sql => millis(raw(column));
 
-const STEP_FIELDS = sql`'node', s.node, 'item', s.item, 'state', s.state, 'kind', s.kind, 'queue', s.queue,
+const STEP_FIELDS = sql`'node', s.node, 'item', s.item, 'kind', s.kind, 'queue', s.queue,
   'priority', s.priority, 'reclaims', s.reclaims, 'errors', s.errors, 'startedAt', ${time('s.started_at')}`;
 
 /** The StepRow of a live step `s`. */
 export function liveRow(payloads: boolean): Sql {
-  return sql`json_build_object(${STEP_FIELDS}, 'attempt', s.attempts + (s.state = 'running')::int,
+  return sql`json_build_object(${STEP_FIELDS}, 'state', ${LIVE_STATE},
+    'attempt', s.attempts + (s.worker_id IS NOT NULL)::int,
     'createdAt', ${time('s.created_at')}, 'runAt', ${time('s.run_at')}, 'deadlineAt', ${time('s.deadline_at')},
     'blocked', s.blocked, 'progress', ${inline(raw('s.progress'))},
     'queuePaused', EXISTS (SELECT FROM ${PAUSED_QUEUES} p WHERE p.queue = s.queue),
@@ -54,7 +56,8 @@ export function liveRow(payloads: boolean): Sql {
 export function finishedRow(payloads: boolean): Sql {
   const ofChild = (value: Sql): Sql => sql`(SELECT ${value} FROM ${RUNS} c WHERE c.id = s.child_run_id)`;
   const input = sql`coalesce(${INLINE_STEP_INPUT}, ${ofChild(inline(raw('c.input')))})`;
-  return sql`json_build_object(${STEP_FIELDS}, 'attempt', s.attempts, 'reason', s.reason, 'childRunId', s.child_run_id,
+  return sql`json_build_object(${STEP_FIELDS}, 'state', s.state, 'attempt', s.attempts, 'reason', s.reason,
+    'childRunId', s.child_run_id,
     'createdAt', coalesce(${time('s.created_at')}, ${ofChild(time('c.created_at'))}),
     'finishedAt', ${time('s.finished_at')}
     ${payloads ? sql`, 'input', ${input}, 'output', ${inline(raw('s.output'))}` : EMPTY})`;

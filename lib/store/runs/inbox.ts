@@ -1,7 +1,7 @@
 import type { RunEvent } from '../../run/events.js';
 import type { Session } from '../connection/session.js';
 import { anyId, isSupported } from '../fragments.js';
-import { arrayOf } from '../rows.js';
+import { arrayOf } from '../arrays.js';
 import { sql, type Sql } from '../sql.js';
 import { INBOX, NOW, RUNS } from '../tables.js';
 import { READ_BYTES } from './read-runs.js';

@@ -1,6 +1,6 @@
 import type { Session } from '../connection/session.js';
 import { isSupported } from '../fragments.js';
-import { arrayOf } from '../rows.js';
+import { arrayOf } from '../arrays.js';
 import { sql, type Sql } from '../sql.js';
 import type { Stream } from '../steps/claim-steps.js';
 import { LIVE_STEPS, NEXT_POSITION, NOW, RUNS } from '../tables.js';

@@ -1,10 +1,12 @@
 import type { AttemptOverrides } from '../../graph/definition.js';
 import type { Json } from '../../values/payload.js';
+import type { Address } from '../addresses.js';
 import type { Session } from '../connection/session.js';
 import { rows } from '../rows.js';
-import { sql, type Sql } from '../sql.js';
+import { EMPTY, raw, sql, type Sql } from '../sql.js';
 import { INLINE_STEP_INPUT } from '../step-inputs.js';
 import { LIVE_STEPS, NOW, PAUSED_QUEUES } from '../tables.js';
+import { CLAIMABLE } from './in-place.js';
 
 /** The available steps of one kind in one queue, in order of priority and position. Suspects form their own. */
 export interface Stream {
@@ -24,9 +26,9 @@ export interface Ask extends Stream {
 
 export interface ClaimedRow {
   /** The ordinal of the ask that it answers, from 1. */
-  readonly ask: number;
+  ask: number;
   readonly runId: string;
-  readonly address: string;
+  readonly address: Address;
   readonly priority: number;
   readonly position: number;
   /** Empty when it is too large to travel with the batch. */
@@ -61,7 +63,7 @@ export function pickSteps(asks: readonly Ask[]): Sql {
     })}) v
     CROSS JOIN LATERAL (
       SELECT ctid AS tid FROM ${LIVE_STEPS} s
-      WHERE s.state = 'available' AND s.kind = v.kind AND s.queue = v.queue AND s.suspect = v.suspect
+      WHERE ${CLAIMABLE} AND s.kind = v.kind AND s.queue = v.queue AND s.suspect = v.suspect
         AND (s.priority, s.position) > (v.priority, v.position) AND s.priority <= v.worst
         AND NOT EXISTS (SELECT FROM ${PAUSED_QUEUES} p WHERE p.queue = v.queue)
       ORDER BY s.priority, s.position LIMIT v.count FOR UPDATE SKIP LOCKED
@@ -69,27 +71,45 @@ export function pickSteps(asks: readonly Ask[]): Sql {
   )`;
 }
 
-export function leaseTo(workerId: number): Sql {
-  return sql`state = 'running', worker_id = ${workerId}, lease_generation = s.lease_generation + 1, started_at = ${NOW}`;
+export interface Lessee {
+  readonly workerId: number;
+  /** Whether the steps are expected to end soon, and so are leased in place. */
+  readonly quick: boolean;
+  /** Whether to say how long each has waited. */
+  readonly timed: boolean;
 }
 
-/** A ClaimedRow, but for `ask`, from a leased step `s`. */
-export const CLAIMED_COLUMNS = sql`s.run_id AS "runId", s.priority, s.position, s.ctid AS address,
+export function leaseTo({ workerId, quick }: Lessee): Sql {
+  const listing = quick ? EMPTY : sql`, state = 'running', listed_worker_id = ${workerId}`;
+  return sql`worker_id = ${workerId}, lease_generation = s.lease_generation + 1, started_at = ${NOW} ${listing}`;
+}
+
+const CLAIMED_COLUMNS = sql`s.run_id AS "runId", s.priority, s.position, s.ctid AS address,
   ${INLINE_STEP_INPUT} AS input,
   CASE WHEN s.node_id IS NOT NULL OR s.lease_generation > 1 OR s.context IS NOT NULL THEN
     json_build_array(s.node, s.item, s.node_id, s.lease_generation, s.attempts, s.context::text, s.overrides)
   END AS rest`;
 
-export const TIMED_COLUMNS = sql`${CLAIMED_COLUMNS}, date_part('epoch', ${NOW} - s.run_at) * 1000 AS waited`;
+/** A ClaimedRow, but for `ask`, from a leased step `s`. */
+export function claimedColumns({ timed }: Lessee): Sql {
+  return timed ? sql`${CLAIMED_COLUMNS}, date_part('epoch', ${NOW} - s.run_at) * 1000 AS waited` : CLAIMED_COLUMNS;
+}
 
-export function claimSteps(
-  session: Session,
-  workerId: number,
-  asks: readonly Ask[],
-  timed = false,
-): Promise<ClaimedRow[]> {
-  return session.query(sql`
+export function streamId({ kind, queue, suspect }: Pick<Stream, 'kind' | 'queue' | 'suspect'>): string {
+  return `${kind}\n${queue}\n${suspect}`;
+}
+
+const STREAM_ID = raw('s.kind || chr(10) || s.queue || chr(10) || s.suspect');
+
+/** The rows come in no order. */
+export async function claimSteps(session: Session, lessee: Lessee, asks: readonly Ask[]): Promise<ClaimedRow[]> {
+  const claimed = await session.query<ClaimedRow & { stream?: string }>(sql`
     WITH ${pickSteps(asks)}
-    UPDATE ${LIVE_STEPS} s SET ${leaseTo(workerId)}, concurrency_gate = NULL FROM picked WHERE s.ctid = picked.tid
-    RETURNING picked.ask, ${timed ? TIMED_COLUMNS : CLAIMED_COLUMNS}`);
+    UPDATE ${LIVE_STEPS} s SET ${leaseTo(lessee)}, concurrency_gate = NULL
+    WHERE s.ctid = ANY (ARRAY(SELECT tid FROM picked))
+    RETURNING ${asks.length === 1 ? raw('1 AS ask') : sql`0 AS ask, ${STREAM_ID} AS stream`}, ${claimedColumns(lessee)}`);
+  if (asks.length === 1) return claimed;
+  const ordinals = new Map(asks.map((ask, index) => [streamId(ask), index + 1]));
+  for (const row of claimed) row.ask = ordinals.get(row.stream!)!;
+  return claimed;
 }

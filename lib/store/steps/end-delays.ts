@@ -1,6 +1,6 @@
 import type { Session } from '../connection/session.js';
 import { anyId } from '../fragments.js';
-import { arrayOf } from '../rows.js';
+import { arrayOf } from '../arrays.js';
 import { millis, sql } from '../sql.js';
 import { LIVE_STEPS, NOW, RUNS } from '../tables.js';
 

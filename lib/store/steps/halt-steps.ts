@@ -11,9 +11,10 @@ import {
   reportEnded,
   waitingState,
 } from '../fragments.js';
-import { arrayOf } from '../rows.js';
+import { arrayOf } from '../arrays.js';
 import { jsonOrNull, raw, sql, type Sql } from '../sql.js';
 import { INBOX, LIVE_STEPS, NOW, RUNS } from '../tables.js';
+import { LIST_LEASE } from './in-place.js';
 
 /** A run that had live steps, with the kind of one of them. */
 export interface HaltedRun {
@@ -35,11 +36,11 @@ export async function haltSteps(session: Session, steps: Sql, halt: Halt): Promi
   const awaited = sql`s.node = ANY (${arrayOf(halt.awaited)}::int[])`;
   if (halt.awaited.length > 0) {
     // This also locks them, so none can start or come back between the two statements.
-    await session.query(sql`UPDATE ${LIVE_STEPS} s SET halt = 'cancel' WHERE ${steps} AND ${awaited}`);
+    await session.query(sql`UPDATE ${LIVE_STEPS} s SET halt = 'cancel', ${LIST_LEASE} WHERE ${steps} AND ${awaited}`);
   }
   // The advance that stopped the run may have started its compensations already.
   const undoes = sql`s.node < 0 AND ${halt.compensate}::boolean`;
-  const doomed = sql`${steps} AND NOT (s.state = 'running' AND ${awaited}) AND NOT (${undoes})`;
+  const doomed = sql`${steps} AND NOT (s.worker_id IS NOT NULL AND ${awaited}) AND NOT (${undoes})`;
   return endSteps(session, doomed, { state: 'cancelled', reason: halt.reason });
 }
 
@@ -52,9 +53,9 @@ export function endSteps(
   return session.query(sql`
     WITH moved AS (
       DELETE FROM ${LIVE_STEPS} s WHERE ${steps}
-      RETURNING ${ARCHIVED_COLUMNS}, ${state}::text AS state, s.state = 'running' AS attempted, NULL::text AS output,
+      RETURNING ${ARCHIVED_COLUMNS}, ${state}::text AS state, s.worker_id IS NOT NULL AS attempted, NULL::text AS output,
         ${jsonOrNull(error)}::jsonb AS error, ${reason ?? null}::text AS reason
-    ), ${ARCHIVE}, ${reportEnded(raw('true'))}
+    ), ${ARCHIVE}, ${checkGates(raw('moved'))}, ${reportEnded(raw('true'))}
     SELECT run_id AS "runId", min(kind) AS kind FROM moved GROUP BY run_id`);
 }
 
@@ -64,7 +65,7 @@ function setPaused(session: Session, steps: Sql, paused: boolean): Promise<Halte
       UPDATE ${LIVE_STEPS} s SET
         halt = CASE WHEN ${paused}::boolean THEN 'pause' END,
         paused_at = CASE WHEN ${paused}::boolean THEN ${NOW} END,
-        state = CASE WHEN s.state = 'running' THEN s.state
+        state = CASE WHEN s.worker_id IS NOT NULL THEN s.state
           ELSE ${waitingState(sql`${paused}::boolean`, raw('s.run_at'))} END
       WHERE ${steps} AND s.halt IS NOT DISTINCT FROM ${paused ? null : 'pause'}::text
       RETURNING s.run_id, s.kind, ${GATES_OF_STEP}

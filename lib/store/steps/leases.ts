@@ -1,10 +1,12 @@
 import type { Lease } from '../../run/outcome.js';
 import type { Json } from '../../values/payload.js';
+import type { Address } from '../addresses.js';
 import type { Session } from '../connection/session.js';
-import { FENCE, leaseColumns, located } from '../fragments.js';
+import { FENCE, LEASE_COLUMNS, leaseColumns, located } from '../fragments.js';
 import { raw, sql, toPayload } from '../sql.js';
 import { STEP_INPUT } from '../step-inputs.js';
 import { LIVE_STEPS } from '../tables.js';
+import { LEASES_AT_HEADS } from './in-place.js';
 
 /** What it takes to write a step's outcome and to say whose it is. */
 export interface LeasedStep extends Lease {
@@ -13,31 +15,37 @@ export interface LeasedStep extends Lease {
   readonly queue: string;
   /** Attempts used before this one. */
   readonly attempts: number;
-  /** Where the claim left its row, which saves a lookup. If the row has moved, the fence refuses the write. */
-  readonly address?: string;
+  /** Where its row was last seen. If the row has moved, the fence refuses its verdict. */
+  address: Address;
 }
 
 export const LEASED_STEP_COLUMNS = raw(`s.run_id AS "runId", s.node, s.item, s.worker_id AS "workerId",
-  s.lease_generation AS generation, s.node_id AS "nodeId", s.kind, s.queue, s.attempts`);
+  s.lease_generation AS generation, s.node_id AS "nodeId", s.kind, s.queue, s.attempts, s.ctid AS address`);
 
-/** `pause` and `cancel` are leases that stand, on steps whose run has asked for that. */
-export type LeaseStatus = 'held' | 'pause' | 'cancel' | 'gone';
+export interface StandingLease {
+  /** What its run has asked of the step. */
+  readonly halt: 'pause' | 'cancel' | null;
+  readonly address: Address;
+}
 
-const LEASE_COLUMNS = leaseColumns<Lease>((lease) => lease);
-
-export async function inspectLeases(session: Session, leases: readonly Lease[]): Promise<LeaseStatus[]> {
-  const standing = await session.query<{ ordinal: number; halt: LeaseStatus | null }>(
-    sql`SELECT v.ordinal, s.halt FROM ${located(leases, LEASE_COLUMNS)} JOIN ${LIVE_STEPS} s ON ${FENCE}`,
-  );
-  const statuses = leases.map((): LeaseStatus => 'gone');
-  for (const { ordinal, halt } of standing) statuses[ordinal - 1] = halt ?? 'held';
-  return statuses;
+/** Undefined for each lease that no longer stands. */
+export async function inspectLeases(
+  session: Session,
+  leases: readonly Lease[],
+): Promise<(StandingLease | undefined)[]> {
+  const found = await session.query<StandingLease & { ordinal: number }>(sql`
+    SELECT v.ordinal, s.halt, s.ctid AS address FROM ${located(leases, LEASE_COLUMNS)} JOIN ${LIVE_STEPS} s ON ${FENCE}`);
+  const standing = leases.map((): StandingLease | undefined => undefined);
+  for (const lease of found) standing[lease.ordinal - 1] = lease;
+  return standing;
 }
 
 export function leasesOf(session: Session, workerId: number): Promise<LeasedStep[]> {
-  return session.query(
-    sql`SELECT ${LEASED_STEP_COLUMNS} FROM ${LIVE_STEPS} s WHERE s.worker_id = ${workerId}`,
-  );
+  return session.query(sql`
+    SELECT ${LEASED_STEP_COLUMNS} FROM ${LIVE_STEPS} s WHERE s.listed_worker_id = ${workerId}
+    UNION ALL
+    SELECT ${LEASED_STEP_COLUMNS} FROM ${LIVE_STEPS} s
+    WHERE s.ctid = ANY (ARRAY(SELECT tid FROM (${LEASES_AT_HEADS}) leases WHERE worker_id = ${workerId}))`);
 }
 
 /** Undefined when the lease no longer stands. */
@@ -48,12 +56,14 @@ export async function readInput(session: Session, lease: Lease): Promise<Json | 
   return row && toPayload(row.input);
 }
 
+/** Keeps the steps' addresses true. */
 export async function writeProgress(
   session: Session,
-  reports: readonly (readonly [Lease, Json])[],
+  reports: readonly (readonly [LeasedStep, Json])[],
 ): Promise<void> {
-  await session.query(sql`
+  const moved = await session.query<{ ordinal: number; address: Address }>(sql`
     UPDATE ${LIVE_STEPS} s SET progress = v.progress
     FROM ${located(reports, { ...leaseColumns(([lease]) => lease), progress: ['payload', ([, value]) => value] })}
-    WHERE ${FENCE}`);
+    WHERE ${FENCE} RETURNING v.ordinal, s.ctid AS address`);
+  for (const { ordinal, address } of moved) reports[ordinal - 1]![0].address = address;
 }

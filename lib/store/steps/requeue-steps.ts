@@ -34,7 +34,7 @@ export function requeueSteps(session: Session, steps: readonly RequeuedStep[]): 
     WITH requeued AS (
       UPDATE ${LIVE_STEPS} s SET
         state = ${waitingState(raw(`s.halt = 'pause'`), runAt)},
-        worker_id = NULL,
+        worker_id = NULL, listed_worker_id = NULL,
         run_at = CASE WHEN ${keepsPlace} THEN s.run_at ELSE ${runAt} END,
         position = CASE WHEN ${keepsPlace} THEN s.position ELSE ${NEXT_POSITION} END,
         attempts = CASE v.cause WHEN 'retry' THEN s.attempts + 1 WHEN 'again' THEN 0 ELSE s.attempts END,

@@ -3,6 +3,7 @@ import { looseScan } from '../loose-scan.js';
 import { list, millis, sql, type Sql } from '../sql.js';
 import { LIVE_STEPS, NOW, PAUSED_QUEUES } from '../tables.js';
 import type { Stream } from './claim-steps.js';
+import { CLAIMABLE } from './in-place.js';
 
 export interface Survey {
   readonly now: number;
@@ -16,7 +17,7 @@ export interface Survey {
 /** All that an idle worker needs to know, in one statement and one index probe a stream. */
 export async function survey(session: Session, dueTimes: readonly Sql[]): Promise<Survey> {
   const head = (after: Sql): Sql => sql`
-    SELECT kind, queue, suspect, priority, position FROM ${LIVE_STEPS} s WHERE state = 'available' AND ${after}
+    SELECT kind, queue, suspect, priority, position FROM ${LIVE_STEPS} s WHERE ${CLAIMABLE} AND ${after}
     ORDER BY kind, queue, suspect, priority, position LIMIT 1`;
   // Only a statement with a parameter is prepared.
   const start = sql`${true}::boolean`;

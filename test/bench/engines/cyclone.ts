@@ -16,6 +16,10 @@ import { jobSchema, KEY_LIMIT, kindCount, layersOf, range, routeOf, type Job, ty
 type JobStep = Awaited<ReturnType<typeof declareStep>>;
 type RunInput = Job & { items: Job[] };
 
+/** Parked jobs are older than the measured ones. */
+const UNFINISHED_JOB = `(SELECT kind, state FROM cyclone_live_steps ORDER BY run_id DESC LIMIT 1) newest
+  WHERE kind <> 'unserved' AND state <> 'scheduled'`;
+
 /** Cyclone as an app would use it, on default settings. Only the worker's start is put off, to fill a queue. */
 const open: OpenEngine = async (setup) => {
   const { url, work, sql } = setup;
@@ -63,13 +67,7 @@ const open: OpenEngine = async (setup) => {
       as === 'delayed' ? cyclone.enqueueMany(first, jobs, { delay: '1d' }) : produce(url, jobs),
     startWorker: async () => cyclone.start(),
     stored: () => countRows(sql, 'cyclone_steps'),
-    busy: () =>
-      hasRows(
-        sql,
-        workflow
-          ? `cyclone_workflow_runs WHERE state = 'running'`
-          : 'cyclone_live_steps WHERE worker_id IS NOT NULL',
-      ),
+    busy: () => hasRows(sql, workflow ? `cyclone_workflow_runs WHERE state = 'running'` : UNFINISHED_JOB),
     stop: () => app.close(),
   };
 };

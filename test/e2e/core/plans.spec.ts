@@ -44,12 +44,13 @@ describeOnServer('with statistics taken on an empty table that has since grown',
     const claimAndSettle = () =>
       engine.runtime.db.transaction(async (session) => {
         const before = await blocks(session, steps);
-        const claimed = await claimSteps(session, 1, asks);
-        const ended = claimed.map(({ runId }) => ({
+        const claimed = await claimSteps(session, { workerId: 1, quick: true, timed: false }, asks);
+        const ended = claimed.map(({ runId, address }) => ({
           step: {
             ...stream,
             attempts: 0,
             runId,
+            address,
             node: 0,
             item: -1,
             workerId: 1,

@@ -80,7 +80,7 @@ describe('the retention scanner', () => {
     await until(async () => (await db.query('SELECT FROM cyclone_workers WHERE expired')).length === 2);
     await cyclone.enqueue(Orphan, 1);
     await engine.scanners.find(({ name }) => name === 'recovery')!.stop();
-    await db.query(`UPDATE cyclone_live_steps SET state = 'running', worker_id = 2`);
+    await db.query(`UPDATE cyclone_live_steps SET state = 'running', worker_id = 2, listed_worker_id = 2`);
     await engine.advanceClock(DAY);
     await until(
       async () => (await engine.runDue(), (await db.query('SELECT FROM cyclone_workers')).length < 3),

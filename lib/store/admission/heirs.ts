@@ -1,0 +1,55 @@
+import { toAddress } from '../addresses.js';
+import type { Columns } from '../rows.js';
+import { raw, sql, type Sql } from '../sql.js';
+import { claimedColumns, leaseTo, type ClaimedRow, type Lessee } from '../steps/claim-steps.js';
+import { LIVE_STEPS, PAUSED_QUEUES } from '../tables.js';
+import { budgetGate } from './budgets.js';
+import type { GateRule } from './claim-limited.js';
+import { IN_LINE, LINE_ORDER, PARKED } from './parked-steps.js';
+
+/** A parked step that was leased in the place of one that ended, under the same concurrency budget. */
+export interface Heir extends Omit<ClaimedRow, 'ask'> {
+  readonly kind: string;
+  readonly queue: string;
+}
+
+export type HeirAsJson = Omit<Heir, 'address'> & { readonly address: string };
+
+/** What `leaseHeirs` needs to know of each ended step. One with no rule gives its place up. */
+export const BEQUEST_COLUMNS: Columns<{ readonly bequest?: GateRule }> = {
+  budget_prefix: ['text', ({ bequest }) => bequest?.prefix],
+  budget_key: ['text', ({ bequest }) => bequest?.key],
+};
+
+/**
+ * A CTE `heirs`. For each step in `ended` it leases the next in the same line, unless another line waits at that
+ * gate too. The budget's use is the same before and after, so this needs neither its lock nor a count.
+ */
+export function leaseHeirs(ended: Sql, lessee: Lessee): Sql {
+  const noLine = (side: string): Sql => sql`(
+    SELECT true FROM ${LIVE_STEPS} s WHERE ${PARKED} AND s.gate = v.gate AND (s.kind, s.queue) ${raw(side)} (v.kind, v.queue)
+    ORDER BY s.kind ${raw(side === '<' ? 'DESC' : 'ASC')} LIMIT 1) IS NULL`;
+  // A producer with other settings may have parked a step at the wrong gate.
+  const belongs = sql`${budgetGate(raw('v.budget_prefix'), raw('v.budget_key'))} = v.gate`;
+  return sql`heirs AS (
+    UPDATE ${LIVE_STEPS} s SET ${leaseTo(lessee)}, gate = NULL, concurrency_gate = s.gate
+    WHERE s.ctid = ANY (ARRAY(
+      SELECT s.tid FROM (
+        SELECT concurrency_gate AS gate, kind, queue, budget_prefix, budget_key, count(*) FROM ${ended}
+        WHERE budget_prefix IS NOT NULL GROUP BY 1, 2, 3, 4, 5 OFFSET 0
+      ) v
+      CROSS JOIN LATERAL (
+        SELECT ctid AS tid, * FROM ${LIVE_STEPS} s
+        WHERE ${IN_LINE} AND ${PARKED} AND ${noLine('<')} AND ${noLine('>')}
+          AND NOT EXISTS (SELECT FROM ${PAUSED_QUEUES} p WHERE p.queue = v.queue)
+        ORDER BY ${LINE_ORDER} LIMIT v.count FOR UPDATE SKIP LOCKED
+      ) s
+      WHERE NOT s.suspect AND ${belongs}
+    ))
+    RETURNING s.concurrency_gate AS gate, s.kind, s.queue, ${claimedColumns(lessee)}
+  )`;
+}
+
+export function toHeir(row: HeirAsJson): Heir {
+  return Object.assign(row, { address: toAddress(row.address) });
+}

@@ -1,0 +1,43 @@
+import { NO_ITEM } from '../run/run.js';
+import { toPayload } from '../store/sql.js';
+import type { ClaimedRow } from '../store/steps/claim-steps.js';
+import type { HeldStep } from './capacity.js';
+
+type Leased = Omit<ClaimedRow, 'ask'>;
+
+const FIRST_LEASE_OF_JOB: NonNullable<Leased['rest']> = [0, NO_ITEM, null, 1, 0, null, null];
+
+export function inClaimOrder(a: Leased, b: Leased): number {
+  return a.priority - b.priority || a.position - b.position;
+}
+
+export function heldStep(
+  row: Leased,
+  { kind, queue, suspect, pace, pool }: Pick<HeldStep, 'kind' | 'queue' | 'suspect' | 'pace' | 'pool'>,
+  workerId: number,
+  weight: number,
+  leasedAt: number,
+): HeldStep {
+  const [node, item, nodeId, generation, attempts, context, overrides] = row.rest ?? FIRST_LEASE_OF_JOB;
+  return {
+    runId: row.runId,
+    address: row.address,
+    node,
+    item,
+    workerId,
+    generation,
+    nodeId,
+    kind,
+    queue,
+    attempts,
+    input: toPayload(row.input),
+    context,
+    overrides,
+    suspect,
+    pace,
+    pool,
+    leasedAt,
+    waited: row.waited,
+    weight,
+  };
+}
