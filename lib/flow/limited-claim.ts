@@ -24,7 +24,8 @@ interface Reached {
 }
 
 export interface Claimed {
-  readonly rows: readonly ClaimedRow[];
+  /** Each ask's steps. */
+  readonly rows: readonly ClaimedRow[][];
   /** One for each ask, where the rows alone do not tell. */
   readonly reached?: readonly Reached[];
 }
@@ -59,7 +60,7 @@ export class LimitedClaim {
           return {
             candidates,
             admission,
-            rows: await writeAdmission(session, lessee, admission),
+            rows: await writeAdmission(session, lessee, asks, admission),
           };
         },
         { lockTimeout: LOCK_TIMEOUT },
@@ -68,7 +69,7 @@ export class LimitedClaim {
         if (!isLockTimeout(error)) throw error;
         return undefined;
       });
-    if (!found) return { rows: [], reached: asks.map(() => ({ exhausted: true })) };
+    if (!found) return { rows: asks.map(() => []), reached: asks.map(() => ({ exhausted: true })) };
 
     const { candidates, admission, rows } = found;
     if (admission.checks.length > 0) {

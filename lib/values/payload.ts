@@ -32,7 +32,8 @@ export type IsMethod<T> = 0 extends 1 & T
 /** No value at all. */
 export const NOTHING: Json = `{"${TAG}":[]}`;
 
-const QUOTED_TAG = `"${TAG}"`;
+/** Without its opening quote, at each of which a search would have to stop. */
+const TAG_AS_KEY = `${TAG}"`;
 const MAX_BYTES_PER_CODE_UNIT = 3;
 const NOT_PLAIN = -1;
 
@@ -55,7 +56,7 @@ export function encode(
 
 export function decode(json: Json): unknown {
   const parsed: unknown = JSON.parse(json);
-  return json.includes(QUOTED_TAG) ? revive(parsed) : parsed;
+  return json.includes(TAG_AS_KEY) ? revive(parsed) : parsed;
 }
 
 /** The same text for equal values, whatever the order of their keys. For hashes. */

@@ -1,5 +1,6 @@
 import type { WorkHint } from '../runtime/news.js';
-import { streamId, type Ask, type Stream } from '../store/steps/claim-steps.js';
+import type { Ask } from '../store/steps/claim-steps.js';
+import { streamId, type Stream } from '../store/steps/streams.js';
 import type { Survey } from '../store/steps/survey.js';
 import { SLOT, type Capacity, type Pace, type Pool } from './capacity.js';
 

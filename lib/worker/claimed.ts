@@ -3,16 +3,14 @@ import { toPayload } from '../store/sql.js';
 import type { ClaimedRow } from '../store/steps/claim-steps.js';
 import type { HeldStep } from './capacity.js';
 
-type Leased = Omit<ClaimedRow, 'ask'>;
+const FIRST_LEASE_OF_JOB: NonNullable<ClaimedRow['rest']> = [0, NO_ITEM, null, 1, 0, null, null];
 
-const FIRST_LEASE_OF_JOB: NonNullable<Leased['rest']> = [0, NO_ITEM, null, 1, 0, null, null];
-
-export function inClaimOrder(a: Leased, b: Leased): number {
+export function inClaimOrder(a: ClaimedRow, b: ClaimedRow): number {
   return a.priority - b.priority || a.position - b.position;
 }
 
 export function heldStep(
-  row: Leased,
+  row: ClaimedRow,
   { kind, queue, suspect, pace, pool }: Pick<HeldStep, 'kind' | 'queue' | 'suspect' | 'pace' | 'pool'>,
   workerId: number,
   weight: number,

@@ -2,7 +2,7 @@ import { isLimited } from '../flow/budgets.js';
 import { LimitedClaim, type Claimed } from '../flow/limited-claim.js';
 import { Loop } from '../runtime/loop.js';
 import type { Runtime } from '../runtime/runtime.js';
-import { claimSteps, type ClaimedRow } from '../store/steps/claim-steps.js';
+import { claimSteps } from '../store/steps/claim-steps.js';
 import type { Backlog, PlannedAsk } from './backlog.js';
 import { SLOT, type HeldStep } from './capacity.js';
 import { heldStep, inClaimOrder } from './claimed.js';
@@ -91,20 +91,10 @@ export class Claimer {
 
   #take({ rows, reached }: Claimed, asks: readonly PlannedAsk[], workerId: number, steps: HeldStep[]): void {
     const leasedAt = performance.now();
-    const counts = asks.map(() => 0);
-    const lasts = asks.map((): ClaimedRow | undefined => undefined);
-    for (const row of rows.toSorted((a, b) => a.ask - b.ask || inClaimOrder(a, b))) {
-      const index = row.ask - 1;
-      const { stream, weight } = asks[index]!;
-      counts[index]!++;
-      lasts[index] = row;
-      steps.push(heldStep(row, stream, workerId, weight, leasedAt));
-    }
     asks.forEach((ask, index) => {
-      const { last, exhausted } = reached?.[index] ?? {
-        last: lasts[index],
-        exhausted: counts[index]! < ask.count,
-      };
+      const own = rows[index]!.sort(inClaimOrder);
+      for (const row of own) steps.push(heldStep(row, ask.stream, workerId, ask.weight, leasedAt));
+      const { last, exhausted } = reached?.[index] ?? { last: own.at(-1), exhausted: own.length < ask.count };
       this.parts.backlog.claimed(ask, last, exhausted);
       if (exhausted) this.parts.onExhausted();
     });

@@ -1,11 +1,11 @@
 import type { Address } from '../addresses.js';
 import type { Session } from '../connection/session.js';
-import { rows } from '../rows.js';
+import { Addressed, rows } from '../rows.js';
 import { EMPTY, raw, span, sql, type Sql } from '../sql.js';
 import {
-  claimedColumns,
   leaseTo,
   pickSteps,
+  runClaim,
   type Ask,
   type ClaimedRow,
   type Lessee,
@@ -60,7 +60,7 @@ const SPENDING = lockSpaceOf('cyclone_rate_starts');
 /** What the budgets have in use must be read in a later statement, whose snapshot is newer than the locks. */
 export function lockCandidates(session: Session, asks: readonly LimitedAsk[]): Promise<Candidate[]> {
   const rule = (pick: (ask: LimitedAsk) => string | undefined): Sql =>
-    sql`(${asks.map((ask) => pick(ask) ?? null)}::text[])[picked.ask]`;
+    sql`(${asks.map((ask) => pick(ask) ?? null)}::text[])[s.ask]`;
   const gateUnder = (budget: 'concurrency' | 'rateLimit'): Sql =>
     asks.some((ask) => ask[budget])
       ? budgetGate(
@@ -69,10 +69,10 @@ export function lockCandidates(session: Session, asks: readonly LimitedAsk[]): P
         )
       : raw('NULL::text');
   return session.query(sql`
-    WITH ${pickSteps(asks)}, candidates AS MATERIALIZED (
-      SELECT picked.ask, picked.tid, s.run_id AS "runId", s.priority, s.position, s.gate,
+    WITH ${pickSteps(asks, raw(', run_id, node, item, priority, position, gate, input'))}, candidates AS MATERIALIZED (
+      SELECT s.ask, s.tid, s.run_id AS "runId", s.priority, s.position, s.gate,
         ${gateUnder('concurrency')} AS concurrency, ${gateUnder('rateLimit')} AS "rateLimit"
-      FROM picked JOIN ${LIVE_STEPS} s ON s.ctid = picked.tid
+      FROM picked s
     )
     SELECT * FROM candidates
     WHERE (${lockGates(SPENDING, raw('SELECT unnest(ARRAY[concurrency, "rateLimit"]) AS gate FROM candidates'))}) >= 0
@@ -82,12 +82,14 @@ export function lockCandidates(session: Session, asks: readonly LimitedAsk[]): P
 export function writeAdmission(
   session: Session,
   lessee: Lessee,
+  asks: readonly Ask[],
   { leased, parked, starts, checks }: Admission,
-): Promise<ClaimedRow[]> {
+): Promise<ClaimedRow[][]> {
+  const toPark = new Addressed(parked, ({ step }) => step.tid);
+  const toLease = new Addressed(leased, ({ tid }) => tid);
   const parking = sql`parked AS (
-    UPDATE ${LIVE_STEPS} s SET state = 'pending', gate = v.gate, concurrency_gate = NULL
-    FROM (${rows(parked, { tid: ['tid', ({ step }) => step.tid], gate: ['text', ({ gate }) => gate] })} OFFSET 0) v
-    WHERE s.ctid = v.tid
+    UPDATE ${LIVE_STEPS} s SET state = 'pending', gate = ${toPark.cell(['text', ({ gate }) => gate])}, concurrency_gate = NULL
+    WHERE ${toPark.rows}
   ),`;
   // Expiry never goes backwards, so that the order of the window is the order of its totals.
   const counting = sql`counted AS (
@@ -99,16 +101,11 @@ export function writeAdmission(
       per: ['bigint', ({ per }) => Math.ceil(per)],
     })}) v LEFT JOIN LATERAL (${latestStarts(raw('v.gate'))}) latest ON true
   ),`;
-  return session.query(sql`
+  return runClaim(session, lessee, asks, sql`
     WITH ${parked.length > 0 ? parking : EMPTY} ${starts.length > 0 ? counting : EMPTY} checked AS (
       INSERT INTO ${GATE_CHECKS} (due_at, gate) SELECT ${NOW}, unnest(${checks}::text[])
     )
-    UPDATE ${LIVE_STEPS} s SET ${leaseTo({ ...lessee, quick: false })}, gate = NULL, concurrency_gate = v.gate
-    FROM (${rows(leased, {
-      ask: ['int', ({ ask }) => ask],
-      tid: ['tid', ({ tid }) => tid],
-      gate: ['text', ({ concurrency }) => concurrency],
-    })} OFFSET 0) v
-    WHERE s.ctid = v.tid
-    RETURNING v.ask, ${claimedColumns(lessee)}`);
+    UPDATE ${LIVE_STEPS} s SET ${leaseTo({ ...lessee, quick: false })}, gate = NULL,
+      concurrency_gate = ${toLease.cell(['text', ({ concurrency }) => concurrency])}
+    WHERE ${toLease.rows}`);
 }

@@ -8,7 +8,7 @@ import type { GateRule } from './claim-limited.js';
 import { IN_LINE, LINE_ORDER, PARKED } from './parked-steps.js';
 
 /** A parked step that was leased in the place of one that ended, under the same concurrency budget. */
-export interface Heir extends Omit<ClaimedRow, 'ask'> {
+export interface Heir extends ClaimedRow {
   readonly kind: string;
   readonly queue: string;
 }

@@ -2,7 +2,7 @@ import type { Session } from '../connection/session.js';
 import { isSupported } from '../fragments.js';
 import { arrayOf } from '../arrays.js';
 import { sql, type Sql } from '../sql.js';
-import type { Stream } from '../steps/claim-steps.js';
+import type { Stream } from '../steps/streams.js';
 import { LIVE_STEPS, NEXT_POSITION, NOW, RUNS } from '../tables.js';
 
 // Planned for an empty table, `min(run_at)` would read every delayed step at each poll.

@@ -3,20 +3,10 @@ import type { Json } from '../../values/payload.js';
 import type { Address } from '../addresses.js';
 import type { Session } from '../connection/session.js';
 import { rows } from '../rows.js';
-import { EMPTY, raw, sql, type Sql } from '../sql.js';
+import { EMPTY, sql, type Sql } from '../sql.js';
 import { INLINE_STEP_INPUT } from '../step-inputs.js';
 import { LIVE_STEPS, NOW, PAUSED_QUEUES } from '../tables.js';
-import { CLAIMABLE } from './in-place.js';
-
-/** The available steps of one kind in one queue, in order of priority and position. Suspects form their own. */
-export interface Stream {
-  readonly kind: string;
-  readonly queue: string;
-  readonly suspect: boolean;
-  /** With `position`, the key after which to resume. Scanning from the head would wade through dead rows. */
-  readonly priority: number;
-  readonly position: number;
-}
+import { inStreamOf, STREAM_ID, streamId, type Stream } from './streams.js';
 
 export interface Ask extends Stream {
   /** Steps with a later priority than this must wait for another stream of the queue. */
@@ -25,8 +15,6 @@ export interface Ask extends Stream {
 }
 
 export interface ClaimedRow {
-  /** The ordinal of the ask that it answers, from 1. */
-  ask: number;
   readonly runId: string;
   readonly address: Address;
   readonly priority: number;
@@ -49,10 +37,10 @@ export interface ClaimedRow {
     | null;
 }
 
-/** Locks the first steps of each ask, as `picked (ask, tid)`. */
-export function pickSteps(asks: readonly Ask[]): Sql {
+/** Locks the first steps of each ask, as `picked (ask, tid)` and any further columns. */
+export function pickSteps(asks: readonly Ask[], columns = EMPTY): Sql {
   return sql`picked AS MATERIALIZED (
-    SELECT v.ordinal AS ask, s.tid FROM (${rows<Ask>(asks, {
+    SELECT v.ordinal AS ask, s.* FROM (${rows<Ask>(asks, {
       kind: ['text', (ask) => ask.kind],
       queue: ['text', (ask) => ask.queue],
       suspect: ['boolean', (ask) => ask.suspect],
@@ -62,8 +50,8 @@ export function pickSteps(asks: readonly Ask[]): Sql {
       count: ['int', (ask) => ask.count],
     })}) v
     CROSS JOIN LATERAL (
-      SELECT ctid AS tid FROM ${LIVE_STEPS} s
-      WHERE ${CLAIMABLE} AND s.kind = v.kind AND s.queue = v.queue AND s.suspect = v.suspect
+      SELECT ctid AS tid ${columns} FROM ${LIVE_STEPS} s
+      WHERE ${inStreamOf('v')} AND s.worker_id IS NULL
         AND (s.priority, s.position) > (v.priority, v.position) AND s.priority <= v.worst
         AND NOT EXISTS (SELECT FROM ${PAUSED_QUEUES} p WHERE p.queue = v.queue)
       ORDER BY s.priority, s.position LIMIT v.count FOR UPDATE SKIP LOCKED
@@ -90,26 +78,31 @@ const CLAIMED_COLUMNS = sql`s.run_id AS "runId", s.priority, s.position, s.ctid 
     json_build_array(s.node, s.item, s.node_id, s.lease_generation, s.attempts, s.context::text, s.overrides)
   END AS rest`;
 
-/** A ClaimedRow, but for `ask`, from a leased step `s`. */
+/** A ClaimedRow, from a leased step `s`. */
 export function claimedColumns({ timed }: Lessee): Sql {
   return timed ? sql`${CLAIMED_COLUMNS}, date_part('epoch', ${NOW} - s.run_at) * 1000 AS waited` : CLAIMED_COLUMNS;
 }
 
-export function streamId({ kind, queue, suspect }: Pick<Stream, 'kind' | 'queue' | 'suspect'>): string {
-  return `${kind}\n${queue}\n${suspect}`;
+/** Runs an UPDATE that leases steps `s`, and gives each ask's steps, in no order. */
+export async function runClaim(
+  session: Session,
+  lessee: Lessee,
+  asks: readonly Ask[],
+  update: Sql,
+): Promise<ClaimedRow[][]> {
+  const stream = asks.length === 1 ? EMPTY : sql`, ${STREAM_ID} AS stream`;
+  const claimed = await session.query<ClaimedRow & { stream: string }>(
+    sql`${update} RETURNING ${claimedColumns(lessee)} ${stream}`,
+  );
+  if (asks.length === 1) return [claimed];
+  const answers = new Map(asks.map((ask): [string, ClaimedRow[]] => [streamId(ask), []]));
+  for (const row of claimed) answers.get(row.stream)!.push(row);
+  return [...answers.values()];
 }
 
-const STREAM_ID = raw('s.kind || chr(10) || s.queue || chr(10) || s.suspect');
-
-/** The rows come in no order. */
-export async function claimSteps(session: Session, lessee: Lessee, asks: readonly Ask[]): Promise<ClaimedRow[]> {
-  const claimed = await session.query<ClaimedRow & { stream?: string }>(sql`
+export function claimSteps(session: Session, lessee: Lessee, asks: readonly Ask[]): Promise<ClaimedRow[][]> {
+  return runClaim(session, lessee, asks, sql`
     WITH ${pickSteps(asks)}
     UPDATE ${LIVE_STEPS} s SET ${leaseTo(lessee)}, concurrency_gate = NULL
-    WHERE s.ctid = ANY (ARRAY(SELECT tid FROM picked))
-    RETURNING ${asks.length === 1 ? raw('1 AS ask') : sql`0 AS ask, ${STREAM_ID} AS stream`}, ${claimedColumns(lessee)}`);
-  if (asks.length === 1) return claimed;
-  const ordinals = new Map(asks.map((ask, index) => [streamId(ask), index + 1]));
-  for (const row of claimed) row.ask = ordinals.get(row.stream!)!;
-  return claimed;
+    WHERE s.ctid = ANY (ARRAY(SELECT tid FROM picked))`);
 }

@@ -1,14 +1,11 @@
 import type { Session } from '../connection/session.js';
-import { looseScan } from '../loose-scan.js';
-import { raw, sql, type Sql } from '../sql.js';
+import { raw, sql } from '../sql.js';
 import { LIVE_STEPS, WORKERS } from '../tables.js';
+import { inStreamOf, streamHeads } from './streams.js';
 
 // A quick step is leased in place: its row gets a worker, but keeps the state `available` and its entry in the
 // claim index. An update that touches no indexed column costs half as much. Any other lease is listed: its state is
 // `running`, and an index finds it by its worker.
-
-/** Whether a live step `s` can be claimed. */
-export const CLAIMABLE = raw(`s.state = 'available' AND s.worker_id IS NULL`);
 
 /** The state of a live step `s`, as users see it. */
 export const LIVE_STATE = raw(`CASE WHEN s.worker_id IS NULL THEN s.state ELSE 'running' END`);
@@ -16,33 +13,26 @@ export const LIVE_STATE = raw(`CASE WHEN s.worker_id IS NULL THEN s.state ELSE '
 /** Assignments that list the lease of a step `s`, if it has one. */
 export const LIST_LEASE = sql`state = ${LIVE_STATE}, listed_worker_id = s.worker_id`;
 
-const IN_STREAM = raw(`s.kind = h.kind AND s.queue = h.queue AND s.suspect = h.suspect`);
-
 /**
  * Selects the `tid` and `worker_id` of the leases in place that are ahead of their streams' first claimable steps.
  * That is nearly all of them, and any other gets there before it could be claimed again.
  */
 export const LEASES_AT_HEADS = sql`
-  WITH RECURSIVE ${looseScan(
-    'streams',
-    ['kind', 'queue', 'suspect'],
-    (after): Sql => sql`
-      SELECT kind, queue, suspect FROM ${LIVE_STEPS} s WHERE state = 'available' AND ${after}
-      ORDER BY kind, queue, suspect LIMIT 1`,
-  )}
-  SELECT lease.* FROM streams h
+  WITH RECURSIVE ${streamHeads(raw('true'))}
+  SELECT lease.* FROM heads h
   LEFT JOIN LATERAL (
-    SELECT priority, position FROM ${LIVE_STEPS} s WHERE ${IN_STREAM} AND ${CLAIMABLE} ORDER BY priority, position LIMIT 1
-  ) head ON true
+    SELECT priority, position FROM ${LIVE_STEPS} s WHERE ${inStreamOf('h')} AND s.worker_id IS NULL
+    ORDER BY priority, position LIMIT 1
+  ) next ON true
   CROSS JOIN LATERAL (
     SELECT ctid AS tid, worker_id FROM ${LIVE_STEPS} s
-    WHERE ${IN_STREAM} AND s.state = 'available' AND s.worker_id IS NOT NULL
-      AND (s.priority, s.position) < (coalesce(head.priority, 2147483647), coalesce(head.position, 9223372036854775807))
+    WHERE ${inStreamOf('h')} AND s.worker_id IS NOT NULL
+      AND (s.priority, s.position) < (coalesce(next.priority, 2147483647), coalesce(next.position, 9223372036854775807))
     OFFSET 0
   ) lease`;
 
 /** Whether a column `worker_id` names a worker whose lease has ended. */
-export const IS_ORPHAN = sql`worker_id NOT IN (SELECT id FROM ${WORKERS} WHERE NOT expired)`;
+const IS_ORPHAN = sql`worker_id NOT IN (SELECT id FROM ${WORKERS} WHERE NOT expired)`;
 
 /** Lists the leases in place of dead workers, so that the sweep finds them. `everywhere` reads every available step. */
 export async function listOrphans(session: Session, everywhere: boolean): Promise<void> {

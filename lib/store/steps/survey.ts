@@ -1,9 +1,7 @@
 import type { Session } from '../connection/session.js';
-import { looseScan } from '../loose-scan.js';
-import { list, millis, sql, type Sql } from '../sql.js';
-import { LIVE_STEPS, NOW, PAUSED_QUEUES } from '../tables.js';
-import type { Stream } from './claim-steps.js';
-import { CLAIMABLE } from './in-place.js';
+import { list, millis, raw, sql, type Sql } from '../sql.js';
+import { NOW, PAUSED_QUEUES } from '../tables.js';
+import { streamHeads, type Stream } from './streams.js';
 
 export interface Survey {
   readonly now: number;
@@ -16,13 +14,8 @@ export interface Survey {
 
 /** All that an idle worker needs to know, in one statement and one index probe a stream. */
 export async function survey(session: Session, dueTimes: readonly Sql[]): Promise<Survey> {
-  const head = (after: Sql): Sql => sql`
-    SELECT kind, queue, suspect, priority, position FROM ${LIVE_STEPS} s WHERE ${CLAIMABLE} AND ${after}
-    ORDER BY kind, queue, suspect, priority, position LIMIT 1`;
-  // Only a statement with a parameter is prepared.
-  const start = sql`${true}::boolean`;
   const [row] = await session.query<Survey>(sql`
-    WITH RECURSIVE ${looseScan('heads', ['kind', 'queue', 'suspect'], head, start)}
+    WITH RECURSIVE ${streamHeads(raw('s.worker_id IS NULL'))}
     SELECT ${millis(NOW)} AS now,
       (SELECT coalesce(json_agg(heads), '[]') FROM heads) AS heads,
       (SELECT coalesce(json_agg(queue), '[]') FROM ${PAUSED_QUEUES}) AS "pausedQueues",

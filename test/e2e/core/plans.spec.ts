@@ -44,7 +44,7 @@ describeOnServer('with statistics taken on an empty table that has since grown',
     const claimAndSettle = () =>
       engine.runtime.db.transaction(async (session) => {
         const before = await blocks(session, steps);
-        const claimed = await claimSteps(session, { workerId: 1, quick: true, timed: false }, asks);
+        const [claimed = []] = await claimSteps(session, { workerId: 1, quick: true, timed: false }, asks);
         const ended = claimed.map(({ runId, address }) => ({
           step: {
             ...stream,
