@@ -20,11 +20,12 @@ export interface ServedKind {
   readonly upgrade?: (old: unknown) => unknown;
 }
 
-/** A stored input as its handler takes it: upgraded from an old kind's shape, then parsed. */
-export async function inputForHandler(
-  { kind, upgrade, settings }: ServedKind,
-  stored: unknown,
-): Promise<unknown> {
-  const input = upgrade ? await upgrade(stored) : stored;
+/** A stored input as its handler takes it: upgraded from an old kind's shape, then parsed. It may be a promise. */
+export function inputForHandler(served: ServedKind, stored: unknown): unknown {
+  const { upgrade } = served;
+  return upgrade ? Promise.resolve(upgrade(stored)).then((input) => parse(served, input)) : parse(served, stored);
+}
+
+function parse({ kind, settings }: ServedKind, input: unknown): unknown {
   return settings.input ? parseWith(settings.input, input, `The stored input of "${kind}"`) : input;
 }

@@ -121,8 +121,8 @@ export function isSupported(features: readonly string[], run: Sql = raw('r')): S
 }
 
 /** A stored payload if it is small, else the empty string. Measuring it does not read it. */
-export function inline(payload: Sql): Sql {
-  return sql`CASE WHEN octet_length(${payload}) > ${raw(String(INLINE_BYTES))} THEN '' ELSE ${payload} END`;
+export function inline(payload: Sql, bytes = raw(String(INLINE_BYTES))): Sql {
+  return sql`CASE WHEN octet_length(${payload}) > ${bytes} THEN '' ELSE ${payload} END`;
 }
 
 /** Whether a worker `w` takes the kind of `step` from its queue. */

@@ -40,5 +40,10 @@ function fromInput(value: (input: Sql) => Sql): Sql {
 export const STEP_INPUT = fromInput((input) => input);
 /** Empty when it is too large to travel with a batch. */
 export const INLINE_STEP_INPUT = fromInput(inline);
+
+export function stepInputUpTo(bytes: number): Sql {
+  return fromInput((input) => inline(input, sql`${bytes}::int`));
+}
+
 export const STEP_BYTES = sql`coalesce(${fromInput((input) => sql`octet_length(${input})`)}, 0)
   + coalesce(octet_length(s.output), 0)`;

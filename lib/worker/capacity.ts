@@ -11,11 +11,13 @@ export const HORIZON = 50;
 export const SLOT = 4096;
 /** The most steps that one pool holds, however fast they are. */
 const MAX_HELD = 4000;
+/** Nor more than this much input, beyond a step for each slot. */
+const MAX_HELD_BYTES = 32 * 2 ** 20;
 
 /** A step that is leased to this worker, from its claim until its outcome is written. */
 export interface HeldStep extends LeasedStep {
   /** Empty when it is large and must be read before the start. */
-  readonly input: Json;
+  input: Json;
   readonly context: Json | null;
   readonly overrides: AttemptOverrides | null;
   readonly suspect: boolean;
@@ -29,10 +31,11 @@ export interface HeldStep extends LeasedStep {
   weight: number;
 }
 
-/** How long a kind's handler takes. Quick to believe that it got slower, and slow to believe that it got faster. */
+/** How long a kind's handler takes, and how large its inputs are. Quick to believe the worse, and slow the better. */
 export class Pace {
   #expected = Infinity;
   #samples = 0;
+  #bytes = 0;
 
   constructor(readonly served: ServedKind) {}
 
@@ -51,8 +54,11 @@ export class Pace {
   }
 
   observe(duration: number): void {
-    const trust = duration > this.#expected ? 0.5 : 0.1;
-    this.#expected = this.#samples++ === 0 ? duration : this.#expected + (duration - this.#expected) * trust;
+    this.#expected = this.#samples++ === 0 ? duration : revised(this.#expected, duration);
+  }
+
+  observeSize(bytes: number): void {
+    this.#bytes = revised(this.#bytes, bytes);
   }
 
   /** The share of a slot that one step takes over the horizon. A few fast samples earn only a little trust. */
@@ -60,10 +66,15 @@ export class Pace {
     if (this.isExclusive) return SLOT;
     const share = Math.max(
       this.#expected / HORIZON,
+      (concurrency * this.#bytes) / MAX_HELD_BYTES,
       concurrency / Math.min(concurrency + 64 * this.#samples, MAX_HELD),
     );
     return Math.ceil(Math.min(share, 1) * SLOT);
   }
+}
+
+function revised(estimate: number, sample: number): number {
+  return estimate + (sample - estimate) * (sample > estimate ? 0.5 : 0.1);
 }
 
 /** Handler slots, and the steps that wait for one. */

@@ -17,6 +17,9 @@ export function heldStep(
   leasedAt: number,
 ): HeldStep {
   const [node, item, nodeId, generation, attempts, context, overrides] = row.rest ?? FIRST_LEASE_OF_JOB;
+  const input = toPayload(row.input);
+  // The driver's rows outlive a few collections, and each of those would copy the text.
+  row.input = null;
   return {
     runId: row.runId,
     address: row.address,
@@ -28,7 +31,7 @@ export function heldStep(
     kind,
     queue,
     attempts,
-    input: toPayload(row.input),
+    input,
     context,
     overrides,
     suspect,

@@ -99,7 +99,9 @@ export class Dispatcher {
       const waited = step.waited === undefined ? undefined : Math.max(0, step.waited + now - step.leasedAt);
       this.runtime.events.emit({ ...stepEvent('step.started', { step }), waited });
     }
-    void execute(this.runtime, attempt).then((outcome) => this.#finish(attempt, outcome));
+    execute(this.runtime, attempt).then(
+(outcome) => this.#finish(attempt, outcome),
+(error: unknown) => this.#finish(attempt, failureOf(attempt, error)));
   }
 
   #finish(attempt: Attempt, outcome: Outcome | undefined): void {

@@ -27,9 +27,9 @@ export function lockGates(space: Sql, source: Sql): Sql {
   ) stripes`;
 }
 
-/** Removes due checks and gives their gates, locked. A gate that another transaction is examining is left. */
-export async function takeChecks(session: Session, limit: number): Promise<string[]> {
-  const taken = await session.query<{ gate: string }>(sql`
+/** Removes due checks and gives their gates, locked, with the number of checks of each. A gate that another transaction is examining is left. */
+export function takeChecks(session: Session, limit: number): Promise<{ gate: string; checks: number }[]> {
+  return session.query(sql`
     WITH due AS MATERIALIZED (
       SELECT ctid AS tid, gate FROM ${GATE_CHECKS} WHERE due_at <= ${NOW}
       ORDER BY due_at LIMIT ${limit} FOR UPDATE SKIP LOCKED
@@ -38,8 +38,7 @@ export async function takeChecks(session: Session, limit: number): Promise<strin
         SELECT tid FROM due WHERE pg_try_advisory_xact_lock(${EXAMINING}, ${stripeOf(raw('gate'))})))
       RETURNING gate
     )
-    SELECT DISTINCT gate FROM taken`);
-  return taken.map(({ gate }) => gate);
+    SELECT gate, count(*) AS checks FROM taken GROUP BY gate`);
 }
 
 /** Asks for gates to be examined at the given times, unless that is arranged already. */

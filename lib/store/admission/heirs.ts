@@ -26,9 +26,9 @@ export const BEQUEST_COLUMNS: Columns<{ readonly bequest?: GateRule }> = {
  * gate too. The budget's use is the same before and after, so this needs neither its lock nor a count.
  */
 export function leaseHeirs(ended: Sql, lessee: Lessee): Sql {
-  const noLine = (side: string): Sql => sql`(
-    SELECT true FROM ${LIVE_STEPS} s WHERE ${PARKED} AND s.gate = v.gate AND (s.kind, s.queue) ${raw(side)} (v.kind, v.queue)
-    ORDER BY s.kind ${raw(side === '<' ? 'DESC' : 'ASC')} LIMIT 1) IS NULL`;
+  const isLastLine = sql`(
+    SELECT true FROM ${LIVE_STEPS} s WHERE ${PARKED} AND s.gate = v.gate AND (s.kind, s.queue) > (v.kind, v.queue)
+    ORDER BY s.kind LIMIT 1) IS NULL`;
   // A producer with other settings may have parked a step at the wrong gate.
   const belongs = sql`${budgetGate(raw('v.budget_prefix'), raw('v.budget_key'))} = v.gate`;
   return sql`heirs AS (
@@ -39,14 +39,14 @@ export function leaseHeirs(ended: Sql, lessee: Lessee): Sql {
         WHERE budget_prefix IS NOT NULL GROUP BY 1, 2, 3, 4, 5 OFFSET 0
       ) v
       CROSS JOIN LATERAL (
-        SELECT ctid AS tid, * FROM ${LIVE_STEPS} s
-        WHERE ${IN_LINE} AND ${PARKED} AND ${noLine('<')} AND ${noLine('>')}
+        SELECT ctid AS tid, run_id, node, item, gate, kind, queue, suspect, input FROM ${LIVE_STEPS} s
+        WHERE s.gate = v.gate AND ${PARKED} AND ${isLastLine}
           AND NOT EXISTS (SELECT FROM ${PAUSED_QUEUES} p WHERE p.queue = v.queue)
-        ORDER BY ${LINE_ORDER} LIMIT v.count FOR UPDATE SKIP LOCKED
+        ORDER BY s.kind, s.queue, ${LINE_ORDER} LIMIT v.count FOR UPDATE SKIP LOCKED
       ) s
-      WHERE NOT s.suspect AND ${belongs}
+      WHERE ${IN_LINE} AND NOT s.suspect AND ${belongs}
     ))
-    RETURNING s.concurrency_gate AS gate, s.kind, s.queue, ${claimedColumns(lessee)}
+    RETURNING s.concurrency_gate AS gate, s.kind, s.queue, ${claimedColumns(lessee, Infinity)}
   )`;
 }
 

@@ -2,11 +2,16 @@ import type { AttemptOverrides } from '../../graph/definition.js';
 import type { Json } from '../../values/payload.js';
 import type { Address } from '../addresses.js';
 import type { Session } from '../connection/session.js';
+import { INLINE_BYTES } from '../fragments.js';
 import { rows } from '../rows.js';
 import { EMPTY, sql, type Sql } from '../sql.js';
-import { INLINE_STEP_INPUT } from '../step-inputs.js';
+import { stepInputUpTo } from '../step-inputs.js';
 import { LIVE_STEPS, NOW, PAUSED_QUEUES } from '../tables.js';
 import { inStreamOf, STREAM_ID, streamId, type Stream } from './streams.js';
+
+/** A claim of few steps brings larger inputs along, each up to its share of this. */
+const CLAIM_BYTES = 32 * 2 ** 20;
+const MAX_INLINE_BYTES = 2 * 2 ** 20;
 
 export interface Ask extends Stream {
   /** Steps with a later priority than this must wait for another stream of the queue. */
@@ -20,7 +25,7 @@ export interface ClaimedRow {
   readonly priority: number;
   readonly position: number;
   /** Empty when it is too large to travel with the batch. */
-  readonly input: Json | null;
+  input: Json | null;
   /** Milliseconds since it was due, if the claim asked. */
   readonly waited?: number;
   /** Null for a plain job on its first lease with nothing attached, which keeps the usual row narrow. */
@@ -72,15 +77,14 @@ export function leaseTo({ workerId, quick }: Lessee): Sql {
   return sql`worker_id = ${workerId}, lease_generation = s.lease_generation + 1, started_at = ${NOW} ${listing}`;
 }
 
-const CLAIMED_COLUMNS = sql`s.run_id AS "runId", s.priority, s.position, s.ctid AS address,
-  ${INLINE_STEP_INPUT} AS input,
-  CASE WHEN s.node_id IS NOT NULL OR s.lease_generation > 1 OR s.context IS NOT NULL THEN
-    json_build_array(s.node, s.item, s.node_id, s.lease_generation, s.attempts, s.context::text, s.overrides)
-  END AS rest`;
-
-/** A ClaimedRow, from a leased step `s`. */
-export function claimedColumns({ timed }: Lessee): Sql {
-  return timed ? sql`${CLAIMED_COLUMNS}, date_part('epoch', ${NOW} - s.run_at) * 1000 AS waited` : CLAIMED_COLUMNS;
+/** A ClaimedRow, from each of at most `count` leased steps `s`. */
+export function claimedColumns({ timed }: Lessee, count: number): Sql {
+  const bytes = Math.min(Math.max(Math.floor(CLAIM_BYTES / count), INLINE_BYTES), MAX_INLINE_BYTES);
+  return sql`s.run_id AS "runId", s.priority, s.position, s.ctid AS address, ${stepInputUpTo(bytes)} AS input,
+    CASE WHEN s.node_id IS NOT NULL OR s.lease_generation > 1 OR s.context IS NOT NULL THEN
+      json_build_array(s.node, s.item, s.node_id, s.lease_generation, s.attempts, s.context::text, s.overrides)
+    END AS rest
+    ${timed ? sql`, date_part('epoch', ${NOW} - s.run_at) * 1000 AS waited` : EMPTY}`;
 }
 
 /** Runs an UPDATE that leases steps `s`, and gives each ask's steps, in no order. */
@@ -91,8 +95,9 @@ export async function runClaim(
   update: Sql,
 ): Promise<ClaimedRow[][]> {
   const stream = asks.length === 1 ? EMPTY : sql`, ${STREAM_ID} AS stream`;
+  const count = asks.reduce((sum, ask) => sum + ask.count, 0);
   const claimed = await session.query<ClaimedRow & { stream: string }>(
-    sql`${update} RETURNING ${claimedColumns(lessee)} ${stream}`,
+    sql`${update} RETURNING ${claimedColumns(lessee, count)} ${stream}`,
   );
   if (asks.length === 1) return [claimed];
   const answers = new Map(asks.map((ask): [string, ClaimedRow[]] => [streamId(ask), []]));

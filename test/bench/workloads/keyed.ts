@@ -8,7 +8,7 @@ export const keyed: Workload[] = [
     unit: 'jobs/s',
     method: { type: 'drain' },
     work: { key: 'sequence' },
-    sizes: { cyclone: 40_000, 'graphile-worker': 10_000, 'pg-boss': 10_000 },
+    sizes: { cyclone: 40_000, 'graphile-worker': 3000, 'pg-boss': 40_000 },
     target: { times: 2, of: 'pg-boss' },
   },
   {
@@ -17,7 +17,7 @@ export const keyed: Workload[] = [
     unit: 'jobs/s',
     method: { type: 'drain' },
     work: { key: 'limit' },
-    sizes: { cyclone: 40_000, 'pg-boss': 10_000 },
+    sizes: { cyclone: 40_000, 'pg-boss': 40_000 },
     target: { times: 2, of: 'pg-boss' },
   },
   {
