@@ -7,6 +7,9 @@ export const BATCH_BYTES = 4 * 2 ** 20;
 /** Waiting rows are spread over the free lanes, but a statement's fixed cost is not worth fewer than this. */
 const MIN_SHARE = 32;
 
+/** An item that lingers is sent with the next that does not, or after this many milliseconds. */
+const LINGER = 10;
+
 export interface Sized {
   readonly rows: number;
   readonly bytes: number;
@@ -35,10 +38,13 @@ function rowsIn(items: readonly Sized[]): number {
   return rows;
 }
 
-/** Group commit: sends at once when a lane is free, gathers while none is, and never waits on a timer. */
+/** Group commit: sends at once when a lane is free, and gathers while none is. */
 export class Batcher<T extends Sized> {
   #queue: T[] = [];
   #scheduled = false;
+  /** Whether the queue has an item that is not to linger. */
+  #pressing = false;
+  #lingering?: NodeJS.Timeout;
   #freeLanes: number;
   #onIdle: (() => void)[] = [];
 
@@ -52,7 +58,13 @@ export class Batcher<T extends Sized> {
 
   add(item: T): void {
     this.#queue.push(item);
-    this.#schedule();
+    this.#press();
+  }
+
+  /** For an item that others are known to follow. */
+  linger(item: T): void {
+    this.#queue.push(item);
+    if (!this.#pressing) this.#lingering ??= setTimeout(() => this.#press(), LINGER);
   }
 
   /** Removes and gives all that has not been sent. */
@@ -67,12 +79,17 @@ export class Batcher<T extends Sized> {
     });
   }
 
+  #press(): void {
+    this.#pressing = true;
+    this.#schedule();
+  }
+
   // A tick comes after pending promise callbacks, so callers that were woken together are sent together.
   #schedule(): void {
     if (this.#queue.length === 0 && this.#freeLanes === this.lanes) {
       for (const resolve of this.#onIdle.splice(0)) resolve();
     }
-    if (this.#scheduled || this.#freeLanes === 0 || this.#queue.length === 0) return;
+    if (this.#scheduled || this.#freeLanes === 0 || !this.#pressing) return;
     this.#scheduled = true;
     process.nextTick(() => this.#flush());
   }
@@ -88,6 +105,10 @@ export class Batcher<T extends Sized> {
         },
       );
     }
+    if (this.#queue.length > 0) return;
+    this.#pressing = false;
+    clearTimeout(this.#lingering);
+    this.#lingering = undefined;
   }
 }
 

@@ -25,6 +25,10 @@ function hasLimits({ stream }: PlannedAsk): boolean {
   return isLimited(stream.pace.served.settings);
 }
 
+function isMostlyQuick(asks: readonly PlannedAsk[]): boolean {
+  return asks.reduce((lead, { weight, count }) => lead + (weight < SLOT ? count : -count), 0) > 0;
+}
+
 /** Leases available steps in batches, whenever there is both room and work. */
 export class Claimer {
   readonly loop: Loop;
@@ -73,7 +77,7 @@ export class Claimer {
     holdings.leasing.add(asks);
     try {
       const { db, events } = this.runtime;
-      const lessee = { workerId, quick: asks.every(({ weight }) => weight < SLOT), timed: events.isHeard };
+      const lessee = { workerId, quick: isMostlyQuick(asks), timed: events.isHeard };
       const claimed = hasLimits(asks[0]!)
         ? await this.#limited.claim(lessee, asks)
         : { rows: await claimSteps(db, lessee, asks) };

@@ -54,7 +54,9 @@ export class Settler {
       this.#runLanes[step.runId.charCodeAt(step.runId.length - 1) & 1]!.add(entry);
     } else {
       if (!bequest) holdings.unload(step);
-      this.#plain.add(entry);
+      // Outcomes that trickle in would each cost a statement, while steps wait for the worker's time.
+      if (step.pool.peek()) this.#plain.linger(entry);
+      else this.#plain.add(entry);
     }
   }
 

@@ -41,7 +41,7 @@ const open: OpenEngine = async (setup) => {
   })
   class App {}
 
-  const app = await boot(App);
+  const app = await boot(App, work.failEvery !== undefined);
   const cyclone = app.get(CycloneClient);
 
   function submit(job: Job) {
@@ -74,8 +74,9 @@ const open: OpenEngine = async (setup) => {
 
 export default open;
 
-function boot(module: new () => object) {
-  return NestFactory.createApplicationContext(module, { logger: ['error'], abortOnError: false });
+/** `silent` where jobs are meant to fail, as the peers log nothing of theirs either. */
+function boot(module: new () => object, silent = false) {
+  return NestFactory.createApplicationContext(module, { logger: silent ? false : ['error'], abortOnError: false });
 }
 
 /** Enqueues from an app of its own a kind that no worker serves. */

@@ -12,7 +12,8 @@ type Of<Type> = Extract<Method, { type: Type }>;
 
 const FILL_BATCH = { jobs: 2000, bytes: 10_000_000 };
 const PARKED_PER_CALL = 50_000;
-const WARM_UP_SAMPLES = 10;
+/** A process that has been up for a while has compiled its hot path, so most samples only warm it up. */
+const WARM_UP_SHARE = 5;
 const RESET_STATISTICS =
   'CREATE EXTENSION IF NOT EXISTS pg_stat_statements; SELECT pg_stat_statements_reset()';
 
@@ -129,7 +130,7 @@ export class Driver {
     await engine.beforeWorker?.();
     await engine.startWorker();
     const samples: number[] = [];
-    for (const n of range(WARM_UP_SAMPLES + this.trial.size)) {
+    for (const n of range((WARM_UP_SHARE + 1) * this.trial.size)) {
       // Uneven pauses, so that the calls do not fall in step with an engine's polling.
       await pause(3 + (n % 7));
       this.expected += callsPerRun(this.work);
@@ -138,7 +139,7 @@ export class Driver {
       samples.push(reached - started);
       await this.finished();
     }
-    return { value: median(samples.slice(WARM_UP_SAMPLES)) };
+    return { value: median(samples.slice(-this.trial.size)) };
   }
 
   /** This process has migrated the database by now, so the worker's boot is an ordinary one. */
