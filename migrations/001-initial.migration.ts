@@ -1,11 +1,12 @@
 import type { MigrationInterface } from 'typeorm';
 import { GUARD_FUNCTIONS, GUARDS } from './001-guards.sql.js';
+import { INDEX_VIEWS } from './001-index-views.sql.js';
 import { SCHEDULES } from './001-schedules.sql.js';
 import { TABLES } from './001-tables.sql.js';
 import { VIEWS } from './001-views.sql.js';
 import { recordMigration, type CycloneMigration, type StatementRunner } from './migration.js';
 
-const SCHEMA = GUARD_FUNCTIONS + TABLES + SCHEDULES + VIEWS + GUARDS;
+const SCHEMA = GUARD_FUNCTIONS + TABLES + SCHEDULES + INDEX_VIEWS + VIEWS + GUARDS;
 
 /** Creates Cyclone's tables and public views. */
 export class CycloneInitial1798848000000 implements CycloneMigration, MigrationInterface {

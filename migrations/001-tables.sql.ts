@@ -20,6 +20,8 @@ CREATE TABLE cyclone_live_steps (
   run_id uuid NOT NULL,
   node integer NOT NULL,
   item integer NOT NULL,
+  -- A hash of its kind and queue. One number in place of two texts makes the claim index cheaper to write and to count.
+  route bigint NOT NULL,
   position bigint NOT NULL,
   lease_generation bigint NOT NULL,
   created_at timestamptz NOT NULL,
@@ -58,10 +60,13 @@ CREATE TABLE cyclone_live_steps (
   PRIMARY KEY (run_id, node, item)
   -- Each page keeps room for the leased version of every row on it.
 ) WITH (fillfactor = 47, autovacuum_vacuum_scale_factor = 0.05, autovacuum_vacuum_cost_delay = 1, vacuum_truncate = false);
--- The claim index. Comparing one number in place of two texts makes an enqueue about a tenth cheaper.
-CREATE INDEX cyclone_live_steps_available ON cyclone_live_steps
-  (hashtextextended(kind, hashtextextended(queue, 0)), suspect, priority, position) INCLUDE (kind, queue)
+-- The claim index.
+CREATE INDEX cyclone_live_steps_available ON cyclone_live_steps (route, suspect, priority, position) INCLUDE (run_at)
   WHERE state = 'available';
+-- The steps that are neither there nor in the next. No test of the state implies this condition, so only counts and
+-- searches come here.
+CREATE INDEX cyclone_live_steps_held ON cyclone_live_steps (kind, queue, state)
+  WHERE nullif(state, 'available') <> 'running';
 CREATE INDEX cyclone_live_steps_running ON cyclone_live_steps (listed_worker_id) WHERE listed_worker_id IS NOT NULL;
 CREATE INDEX cyclone_live_steps_scheduled ON cyclone_live_steps (run_at) WHERE state = 'scheduled';
 CREATE INDEX cyclone_live_steps_deadline ON cyclone_live_steps (deadline_at) WHERE deadline_at IS NOT NULL;

@@ -68,7 +68,7 @@ FROM cyclone_finished_steps s WHERE node_id IS NULL;
 
 CREATE VIEW cyclone_v_kinds AS
 WITH work AS (
-  SELECT kind, ${LIVE_STATE} AS state, count(*) AS steps FROM cyclone_live_steps GROUP BY 1, 2
+  SELECT kind, state, steps FROM cyclone_live_counts
   UNION ALL
   -- Runs at the same point of the same graph need the same kinds, so each such group is expanded once.
   SELECT n.kind, 'unreached', r.runs
@@ -96,11 +96,11 @@ SELECT queue,
   ${['pending', 'scheduled', 'available', 'running', 'paused']
     .map((state) => `coalesce(sum(steps) FILTER (WHERE state = '${state}'), 0)::bigint AS ${state}`)
     .join(',\n  ')},
-  min(oldest) FILTER (WHERE state = 'available') AS oldest_available_at,
+  CASE WHEN sum(steps) FILTER (WHERE state = 'available') > 0 THEN min(oldest) END AS oldest_available_at,
   (SELECT paused_at FROM cyclone_paused_queues p WHERE p.queue = work.queue) AS paused_at,
   (SELECT count(*) FROM cyclone_live_workers w WHERE w.queues IS NULL OR work.queue = ANY (w.queues)) AS live_workers
 FROM (
-  SELECT queue, ${LIVE_STATE} AS state, count(*) AS steps, min(run_at) AS oldest FROM cyclone_live_steps GROUP BY 1, 2
+  SELECT queue, state, steps, oldest FROM cyclone_live_counts
   UNION ALL
   SELECT queue, NULL, 0, NULL FROM cyclone_paused_queues
   UNION ALL

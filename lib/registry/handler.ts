@@ -23,7 +23,9 @@ export interface ServedKind {
 /** A stored input as its handler takes it: upgraded from an old kind's shape, then parsed. It may be a promise. */
 export function inputForHandler(served: ServedKind, stored: unknown): unknown {
   const { upgrade } = served;
-  return upgrade ? Promise.resolve(upgrade(stored)).then((input) => parse(served, input)) : parse(served, stored);
+  return upgrade
+    ? Promise.resolve(upgrade(stored)).then((input) => parse(served, input))
+    : parse(served, stored);
 }
 
 function parse({ kind, settings }: ServedKind, input: unknown): unknown {

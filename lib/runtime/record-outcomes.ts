@@ -36,7 +36,11 @@ export async function recordOutcomes(
     (report): report is Report & RequeuedStep => report.outcome.state === 'requeued',
   );
   const refused: Report[] = [];
-  const { lost = [], addresses = [], heirs = [] } = ended.length > 0 ? await end(session, ended, alongside, news, refused) : {};
+  const {
+    lost = [],
+    addresses = [],
+    heirs = [],
+  } = ended.length > 0 ? await end(session, ended, alongside, news, refused) : {};
   if (requeued.length > 0) await requeue(session, requeued, news, refused);
   if (refused.length === 0) return { lost, addresses, heirs, stale: 0 };
 

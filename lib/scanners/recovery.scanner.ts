@@ -38,7 +38,10 @@ export function recoveryScanner(runtime: Runtime): Scanner {
           log.trouble('Ending frozen transactions', error),
         );
       }
-      await listOrphans(db, expired.some(({ departed }) => !departed));
+      await listOrphans(
+        db,
+        expired.some(({ departed }) => !departed),
+      );
       const orphans = await orphanedSteps(db, BATCH);
       if (orphans.length === 0) return false;
       const reports = orphans.map((step) => ({

@@ -20,7 +20,8 @@ export function arrayOf(values: readonly Scalar[]): string {
 export function addressArray(addresses: readonly Address[]): Buffer {
   const array = binaryArray(TID, addresses.length);
   let offset = HEADER_BYTES;
-  for (const address of addresses) offset = array.writeUIntBE(address, array.writeInt32BE(TID.bytes, offset), TID.bytes);
+  for (const address of addresses)
+    offset = array.writeUIntBE(address, array.writeInt32BE(TID.bytes, offset), TID.bytes);
   return array;
 }
 

@@ -24,7 +24,7 @@ export interface EndedStep {
 }
 
 /** A run's next state, worked out from the revision before it, and the rows that go with that. */
-export interface RunUpdate {
+interface RunUpdate {
   readonly run: Run;
   readonly changes: Changes;
 }
@@ -159,15 +159,18 @@ function moveToHistory(ended: Addressed<EndedStep>, owners: readonly number[]): 
     DELETE FROM ${LIVE_STEPS} s WHERE ${fenceAt(ended, LEASE_COLUMNS)}
     RETURNING ${ARCHIVED_COLUMNS}, ${ended.ordinal} AS ordinal
   ), moved AS NOT MATERIALIZED (
-    SELECT *, ${ended.cells({
-      ...BEQUEST_COLUMNS,
-      owner: ['int', (_, index) => owners[index] ?? 0],
-      state: ['text', ({ outcome }) => outcome.state],
-      attempted: ['boolean', ({ outcome }) => outcome.attempted],
-      output: ['payload', ({ outcome }) => outcome.output],
-      error: ['jsonb', ({ outcome }) => jsonOrNull(outcome.error)],
-      reason: ['text', ({ outcome }) => outcome.reason],
-    }, raw('ordinal'))} FROM deleted
+    SELECT *, ${ended.cells(
+      {
+        ...BEQUEST_COLUMNS,
+        owner: ['int', (_, index) => owners[index] ?? 0],
+        state: ['text', ({ outcome }) => outcome.state],
+        attempted: ['boolean', ({ outcome }) => outcome.attempted],
+        output: ['payload', ({ outcome }) => outcome.output],
+        error: ['jsonb', ({ outcome }) => jsonOrNull(outcome.error)],
+        reason: ['text', ({ outcome }) => outcome.reason],
+      },
+      raw('ordinal'),
+    )} FROM deleted
   )`;
 }
 

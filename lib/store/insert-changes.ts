@@ -4,6 +4,7 @@ import { KEY_COLUMNS, located, SAME_KEY, withError } from './fragments.js';
 import { rows, type Columns } from './rows.js';
 import { EMPTY, jsonOrNull, raw, sql, type Sql } from './sql.js';
 import { inputColumns, isLarge, storeLargeInputs } from './step-inputs.js';
+import { routeOf } from './steps/streams.js';
 import {
   CHUNKS,
   FINISHED_STEPS,
@@ -132,10 +133,10 @@ const insertSteps: Writer<NewStep> = (steps, owner, allowed) => {
     ? sql`(SELECT v.* FROM given_steps v ${old} WHERE (${resumes}) IS NOT TRUE) fresh`
     : raw('given_steps');
   return sql`${hasLarge ? sql`given_steps AS ${given}, ${storeLargeInputs(fresh)},` : EMPTY} new_steps AS (
-    INSERT INTO ${LIVE_STEPS} (run_id, node, item, position, created_at, run_at, priority, blocked, state, kind, queue,
-      worker_id, listed_worker_id, started_at, deadline_at, node_id, gate, sequence_gate, context, overrides,
+    INSERT INTO ${LIVE_STEPS} (run_id, node, item, route, position, created_at, run_at, priority, blocked, state, kind,
+      queue, worker_id, listed_worker_id, started_at, deadline_at, node_id, gate, sequence_gate, context, overrides,
       lease_generation, errors, input)
-    SELECT v.run_id, v.node, v.item, ${NEXT_POSITION}, ${NOW}, coalesce(v.run_at, ${NOW}), v.priority,
+    SELECT v.run_id, v.node, v.item, ${routeOf('v')}, ${NEXT_POSITION}, ${NOW}, coalesce(v.run_at, ${NOW}), v.priority,
       v.sequence_gate IS NOT NULL, v.state, v.kind, v.queue, v.worker_id, v.worker_id,
       CASE WHEN v.worker_id IS NOT NULL THEN ${NOW} END, v.deadline_at, v.node_id, v.gate, v.sequence_gate, v.context,
       v.overrides, ${carried}

@@ -54,7 +54,8 @@ type Varying = (type: ColumnType, values: Scalar[]) => Sql;
 
 function selectList<T>(items: readonly T[], columns: Columns<T>, varying: Varying): Sql {
   const selected: Sql[] = [];
-  for (const name in columns) selected.push(new Sql(['', ` AS ${name}`], [valueOf(items, columns[name]!, varying)]));
+  for (const name in columns)
+    selected.push(new Sql(['', ` AS ${name}`], [valueOf(items, columns[name]!, varying)]));
   return list(selected);
 }
 
@@ -101,7 +102,10 @@ function pick(type: ColumnType, values: Scalar[], ordinal: Sql): Sql {
     case 'jsonb':
       return sql`${pickText(values, ordinal)}::${raw(type)}`;
     case 'payload':
-      return pickText(values.map((value) => (value === NOTHING ? null : value)), ordinal);
+      return pickText(
+        values.map((value) => (value === NOTHING ? null : value)),
+        ordinal,
+      );
     default:
       return sql`(${array(type, values)})[${ordinal}]`;
   }

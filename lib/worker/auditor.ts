@@ -3,8 +3,10 @@ import type { StepKey } from '../run/run.js';
 import { Loop, sleep } from '../runtime/loop.js';
 import { recordOutcomes } from '../runtime/record-outcomes.js';
 import type { Runtime } from '../runtime/runtime.js';
+import { listLeases } from '../store/steps/in-place.js';
 import { inspectLeases, leasesOf } from '../store/steps/leases.js';
 import { StepAbortedError } from '../values/errors.js';
+import { SLOT } from './capacity.js';
 import type { Dispatcher } from './dispatcher.js';
 import type { Holdings } from './holdings.js';
 import type { Membership } from './membership.js';
@@ -20,7 +22,7 @@ interface Parts {
 
 /** Compares what the worker believes it holds with what the database says, in both directions. */
 export class Auditor {
-  /** Aborts handlers whose steps were cancelled. */
+  /** Aborts handlers whose steps were cancelled, and lists the leases of steps that have turned out slow. */
   readonly cancels: Loop;
   /** Hands back steps that were leased by a statement whose reply was lost. */
   readonly strays: Loop;
@@ -29,11 +31,11 @@ export class Auditor {
     private readonly runtime: Runtime,
     private readonly parts: Parts,
   ) {
-    this.cancels = new Loop('Checking for cancels', runtime.log, () => this.#abortCancelled());
+    this.cancels = new Loop('Checking for cancels', runtime.log, () => this.#checkRunning());
     this.strays = new Loop('Reconciling leases', runtime.log, () => this.#releaseStrays());
   }
 
-  async #abortCancelled(): Promise<number> {
+  async #checkRunning(): Promise<number> {
     const { dispatcher } = this.parts;
     const attempts = [...dispatcher.running];
     if (attempts.length === 0) return CANCEL_INTERVAL;
@@ -48,6 +50,15 @@ export class Auditor {
       // Its run still wants the outcome, because a success would have to be compensated.
       if (lease?.halt === 'cancel') attempt.abort(new StepAbortedError('cancelled'));
     });
+    const slow = attempts.filter(
+      (attempt, index) =>
+        leases[index]?.inPlace && attempt.step.weight === SLOT && dispatcher.running.has(attempt),
+    );
+    if (slow.length > 0)
+      await listLeases(
+        this.runtime.db,
+        slow.map(({ step }) => step),
+      );
     return CANCEL_INTERVAL;
   }
 

@@ -92,7 +92,8 @@ export class Backlog {
   }
 
   hasWorkFor(pool: Pool): boolean {
-    for (const stream of this.#streams.values()) if (stream.pool === pool && this.#isLive(stream)) return true;
+    for (const stream of this.#streams.values())
+      if (stream.pool === pool && this.#isLive(stream)) return true;
     return false;
   }
 

@@ -100,8 +100,9 @@ export class Dispatcher {
       this.runtime.events.emit({ ...stepEvent('step.started', { step }), waited });
     }
     execute(this.runtime, attempt).then(
-(outcome) => this.#finish(attempt, outcome),
-(error: unknown) => this.#finish(attempt, failureOf(attempt, error)));
+      (outcome) => this.#finish(attempt, outcome),
+      (error: unknown) => this.#finish(attempt, failureOf(attempt, error)),
+    );
   }
 
   #finish(attempt: Attempt, outcome: Outcome | undefined): void {

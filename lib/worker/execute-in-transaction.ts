@@ -27,17 +27,20 @@ export async function executeInTransaction(
   aborted.catch(() => {});
   let backend: Backend | undefined;
   try {
-    await step.pace.served.handler.transact!(async (manager) => {
-      signal.throwIfAborted();
-      const session = sessionOf(manager, runtime, REPLY_TIMEOUT);
-      attempt.manager = manager;
-      const result = await Promise.race([invoke(runtime, attempt, input), aborted]);
-      const outcome = await outcomeOf(runtime, attempt, result);
-      signal.throwIfAborted();
-      const duration = performance.now() - attempt.startedAt;
-      const { stale } = await recordOutcomes(await takeOver(session), [{ step, outcome, duration }], news);
-      if (stale > 0) throw new LeaseGone();
-    }, async (client) => (backend = await beginTagged(client, runtime.tag)));
+    await step.pace.served.handler.transact!(
+      async (manager) => {
+        signal.throwIfAborted();
+        const session = sessionOf(manager, runtime, REPLY_TIMEOUT);
+        attempt.manager = manager;
+        const result = await Promise.race([invoke(runtime, attempt, input), aborted]);
+        const outcome = await outcomeOf(runtime, attempt, result);
+        signal.throwIfAborted();
+        const duration = performance.now() - attempt.startedAt;
+        const { stale } = await recordOutcomes(await takeOver(session), [{ step, outcome, duration }], news);
+        if (stale > 0) throw new LeaseGone();
+      },
+      async (client) => (backend = await beginTagged(client, runtime.tag)),
+    );
     runtime.hints.publish(news);
   } catch (error) {
     if (!backend) {

@@ -43,12 +43,16 @@ function parseAndRun(runtime: Runtime, attempt: Attempt, stored: Json): Promise<
   const { pace } = attempt.step;
   pace.observeSize(stored.length);
   const input = inputForHandler(pace.served, decode(stored));
-  return input instanceof Promise ? input.then((ready) => run(runtime, attempt, ready)) : run(runtime, attempt, input);
+  return input instanceof Promise
+    ? input.then((ready) => run(runtime, attempt, ready))
+    : run(runtime, attempt, input);
 }
 
 function run(runtime: Runtime, attempt: Attempt, input: unknown): Promise<Ending> {
   if (attempt.step.pace.served.settings.transactional) return executeInTransaction(runtime, attempt, input);
-  return Promise.resolve(invoke(runtime, attempt, input)).then((result) => outcomeOf(runtime, attempt, result));
+  return Promise.resolve(invoke(runtime, attempt, input)).then((result) =>
+    outcomeOf(runtime, attempt, result),
+  );
 }
 
 export function failureOf({ step, abortReason }: Attempt, error: unknown): Outcome {

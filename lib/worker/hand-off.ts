@@ -70,7 +70,12 @@ export class LocalHandOff implements HandOff {
     this.parts.onDoubt();
   }
 
-  #close(reserved: readonly Reserved[], workerId: number, wasWritten: (step: NewStep) => boolean, addresses: readonly Address[]): void {
+  #close(
+    reserved: readonly Reserved[],
+    workerId: number,
+    wasWritten: (step: NewStep) => boolean,
+    addresses: readonly Address[],
+  ): void {
     const leasedAt = performance.now();
     const held: HeldStep[] = [];
     for (const { step, pace, pool, weight } of reserved) {

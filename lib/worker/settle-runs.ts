@@ -32,10 +32,12 @@ export async function settleRuns(
     false,
   );
   const news = runtime.news();
-  const recorded = await recordOutcomes(runtime.db, reports, news, { updates: planned }).catch((error: unknown) => {
-    reservation?.close(() => false);
-    throw error;
-  });
+  const recorded = await recordOutcomes(runtime.db, reports, news, { updates: planned }).catch(
+    (error: unknown) => {
+      reservation?.close(() => false);
+      throw error;
+    },
+  );
 
   const lostPlans = recorded.lost.map((index) => planned[index]!);
   const lost = new Set(lostPlans);

@@ -32,17 +32,21 @@ export class Succession {
   /** The budget in which a step leaves its place, if it does. It must not while other work waits for the room. */
   bequestOf({ pace, pool, workerId }: HeldStep, outcome: Outcome): GateRule | undefined {
     const { backlog, membership, dispatcher } = this.parts;
-    if (!pace.served.settings.concurrency || pace.isExclusive || outcome.state === 'requeued') return undefined;
+    if (!pace.served.settings.concurrency || pace.isExclusive || outcome.state === 'requeued')
+      return undefined;
     if (dispatcher().draining || workerId !== membership.id) return undefined;
     if (pool.isNearlyFull && backlog.hasWorkFor(pool)) return undefined;
-    if (!this.#rules.has(pace)) this.#rules.set(pace, budgetsOf(pace.served.kind, pace.served.settings).concurrency);
+    if (!this.#rules.has(pace))
+      this.#rules.set(pace, budgetsOf(pace.served.kind, pace.served.settings).concurrency);
     return this.#rules.get(pace);
   }
 
   /** Undefined while the worker has no lease. */
   get lessee(): Lessee | undefined {
     const workerId = this.parts.membership.id;
-    return workerId === undefined ? undefined : { workerId, quick: false, timed: this.runtime.events.isHeard };
+    return workerId === undefined
+      ? undefined
+      : { workerId, quick: false, timed: this.runtime.events.isHeard };
   }
 
   accept(heirs: readonly Heir[], { workerId }: Lessee): void {

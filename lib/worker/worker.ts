@@ -53,7 +53,12 @@ export class Worker {
     }));
     const progress = new ProgressWriter(runtime, holdings);
     const services = { log: runtime.log, reportProgress: progress.report.bind(progress) };
-    const succession = new Succession(runtime, { backlog, capacity, membership, dispatcher: () => this.#dispatcher });
+    const succession = new Succession(runtime, {
+      backlog,
+      capacity,
+      membership,
+      dispatcher: () => this.#dispatcher,
+    });
     const settler = (this.#settler = new Settler(runtime, { holdings, succession, onRoom, onDoubt }));
     const dispatcher = new Dispatcher(runtime, {
       backlog,

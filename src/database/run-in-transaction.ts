@@ -43,7 +43,10 @@ export async function runInTransaction<T>(
 type StatementFilter = (sql: string) => boolean;
 
 /** `begin` stands in for the two statements with which TypeORM opens a transaction. */
-function gateStatements(runner: QueryRunner, begin: () => Promise<unknown>): (filter: StatementFilter) => void {
+function gateStatements(
+  runner: QueryRunner,
+  begin: () => Promise<unknown>,
+): (filter: StatementFilter) => void {
   const query = runner.query.bind(runner) as (sql: string, ...rest: unknown[]) => Promise<never>;
   let isAllowed: StatementFilter | undefined;
   runner.query = async (sql: string, ...rest: unknown[]): Promise<never> => {

@@ -20,7 +20,7 @@ export interface Polling {
   /** Whether news of more ends than it could name brings the next poll forward. */
   readonly hurriedByUnnamed: boolean;
   /** Reads the runs, and answers their listeners. */
-  check(ids: readonly string[]): Promise<void>;
+  readonly check: (ids: readonly string[]) => Promise<void>;
 }
 
 /** Reads the runs that have listeners, in one loop for any number: a run whose end it hears of at once, all in turn. */

@@ -101,11 +101,16 @@ export function writeAdmission(
       per: ['bigint', ({ per }) => Math.ceil(per)],
     })}) v LEFT JOIN LATERAL (${latestStarts(raw('v.gate'))}) latest ON true
   ),`;
-  return runClaim(session, lessee, asks, sql`
+  return runClaim(
+    session,
+    lessee,
+    asks,
+    sql`
     WITH ${parked.length > 0 ? parking : EMPTY} ${starts.length > 0 ? counting : EMPTY} checked AS (
       INSERT INTO ${GATE_CHECKS} (due_at, gate) SELECT ${NOW}, unnest(${checks}::text[])
     )
     UPDATE ${LIVE_STEPS} s SET ${leaseTo({ ...lessee, quick: false })}, gate = NULL,
       concurrency_gate = ${toLease.cell(['text', ({ concurrency }) => concurrency])}
-    WHERE ${toLease.rows}`);
+    WHERE ${toLease.rows}`,
+  );
 }

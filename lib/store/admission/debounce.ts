@@ -5,6 +5,7 @@ import { anyId, checkGates, GATES_OF_STEP, KEY_COLUMNS, located, waitingState } 
 import { rows } from '../rows.js';
 import { raw, sql } from '../sql.js';
 import { inputColumns, storeLargeInputs } from '../step-inputs.js';
+import { routeOf } from '../steps/streams.js';
 import { LIVE_STEPS, RUNS } from '../tables.js';
 
 /** Locks and gives those of the jobs and workflow runs that have not started, so that none of them can. */
@@ -27,8 +28,8 @@ export async function replaceJobs(session: Session, steps: readonly NewStep[]): 
   await session.query(sql`
     WITH replaced AS (
       UPDATE ${LIVE_STEPS} s SET state = ${waitingState(raw(`s.halt = 'pause'`), raw('v.run_at'))},
-        kind = v.kind, queue = v.queue, priority = v.priority, run_at = v.run_at, deadline_at = v.deadline_at,
-        context = v.context, input = v.input
+        kind = v.kind, queue = v.queue, route = ${routeOf('v')}, priority = v.priority, run_at = v.run_at,
+        deadline_at = v.deadline_at, context = v.context, input = v.input
       FROM ${located<NewStep>(steps, {
         ...KEY_COLUMNS,
         kind: ['text', (step) => step.kind],

@@ -60,7 +60,11 @@ export class Connections {
     this.#pool.on('connect', (client) => {
       client.on('error', () => {});
       this.#trusted.add(client);
-      client.connection.stream.once('finish', () => setTimeout(hangUp, GOODBYE_TIMEOUT, client).unref());
+      // Once the goodbye is sent, the process need not stay for the server's answer.
+      client.connection.stream.once('finish', () => {
+        (client as unknown as { unref(): void }).unref();
+        setTimeout(hangUp, GOODBYE_TIMEOUT, client).unref();
+      });
     });
   }
 

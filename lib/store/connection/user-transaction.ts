@@ -96,7 +96,10 @@ export async function beginTagged(client: ClientBase, tag: string): Promise<Back
   const statements = raw(`${BEGIN}; ${setAll('LOCAL', { application_name: tag })};
     SELECT pg_backend_pid() AS pid, extract(epoch FROM now())::text AS "transactionStart",
       current_setting('transaction_read_only') = 'on' AS "readOnly"`);
-  const [backend] = await runStatement<Backend & { readOnly: boolean }>(client, statements, { schema: '', prepare: false });
+  const [backend] = await runStatement<Backend & { readOnly: boolean }>(client, statements, {
+    schema: '',
+    prepare: false,
+  });
   if (backend!.readOnly) throw unreachable(new Error('the server is read-only'));
   return backend!;
 }

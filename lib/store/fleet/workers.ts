@@ -1,8 +1,7 @@
 import type { Session } from '../connection/session.js';
 import { span, sql } from '../sql.js';
-import { LEASES_AT_HEADS } from '../steps/in-place.js';
 import { LEASED_STEP_COLUMNS, type LeasedStep } from '../steps/leases.js';
-import { LIVE_STEPS, NOW, WORKERS } from '../tables.js';
+import { LEASES_AT_HEADS, LIVE_STEPS, NOW, WORKERS } from '../tables.js';
 
 /** What a worker says of itself. Health, the deploy check, migration gates and pin healing all read it. */
 export interface WorkerManifest {
@@ -55,7 +54,7 @@ export const RECOVERY_DUE = sql`(
   WHERE NOT expired OR (
     expires_at > statement_timestamp() - interval '2 minutes'
     AND ((SELECT true FROM ${LIVE_STEPS} WHERE listed_worker_id = w.id LIMIT 1) OR w.id IN (
-      SELECT worker_id FROM (${LEASES_AT_HEADS}) leases
+      SELECT worker_id FROM ${LEASES_AT_HEADS}
     ))
   ))`;
 

@@ -1,9 +1,10 @@
 import { isFinal, type RunState } from '../../run/run.js';
+import { arrayOf } from '../arrays.js';
 import type { Session } from '../connection/session.js';
 import { LIVE_JOB_STATE } from '../job-rows.js';
-import { arrayOf } from '../arrays.js';
+import { looseScan } from '../loose-scan.js';
 import { EMPTY, list, raw, sql, type Sql } from '../sql.js';
-import { LIVE_STEPS, RUNS } from '../tables.js';
+import { LIVE_STEPS, ROUTES, RUNS } from '../tables.js';
 import { runHeader, type RunHeader } from './run-header.js';
 import {
   inStream,
@@ -24,8 +25,10 @@ export interface RunQuery extends IdRange {
   readonly ids?: readonly string[];
 }
 
-/** Live steps that are read through the primary key before one pass over the table becomes the cheaper way. */
+/** Live steps that are read through the primary key before a pass over all of them becomes the cheaper way. */
 const RECENT_STEPS = 20_000;
+
+const HELD = raw(`nullif(s.state, 'available') <> 'running'`);
 
 /** Newest first. */
 export function listRuns(session: Session, query: RunQuery, limit: number): Promise<RunHeader[]> {
@@ -68,13 +71,31 @@ function indexed(index: RunIndex, query: RunQuery, newest?: number, condition = 
     WHERE ${isNamed(raw('stream.name'), query)}`;
 }
 
-/** No index serves this, on purpose: `IS TRUE` makes it one sequential pass, which beats a walk of the whole key. */
+/**
+ * Goes by the three indexes that between them hold every live step, so it fetches few rows that do not match.
+ * `OFFSET 0` keeps the planner off the primary key.
+ */
 function liveJobs(query: RunQuery): Sql {
-  return sql`SELECT s.run_id AS id FROM ${LIVE_STEPS} s
-    WHERE ${isLiveJob(query)} AND (${inRange(raw('s.run_id'), query)}) IS TRUE`;
+  const steps = sql`SELECT run_id, node_id, kind, halt FROM ${LIVE_STEPS} s`;
+  const firstHeld = (after: Sql): Sql => sql`
+    SELECT kind, queue, state FROM ${LIVE_STEPS} s WHERE ${HELD} AND ${after} ORDER BY kind, queue, state LIMIT 1`;
+  return sql`SELECT s.run_id AS id FROM (
+      ${steps} WHERE listed_worker_id IS NOT NULL
+      UNION ALL
+      SELECT found.* FROM (WITH RECURSIVE ${looseScan('groups', ['kind', 'queue', 'state'], firstHeld)} SELECT * FROM groups) g
+      CROSS JOIN LATERAL (
+        ${steps} WHERE ${HELD} AND s.kind = g.kind AND s.queue = g.queue AND s.state = g.state OFFSET 0
+      ) found
+      WHERE ${isNamed(raw('g.kind'), query)}
+        AND CASE g.state WHEN 'paused' THEN 'paused' ELSE 'running' END = ANY (${query.states}::text[])
+      UNION ALL
+      SELECT found.* FROM ${ROUTES} r CROSS JOIN LATERAL (${steps} WHERE state = 'available' AND route = r.route OFFSET 0) found
+      WHERE ${isNamed(raw('r.kind'), query)} AND 'running' = ANY (${query.states}::text[])
+      OFFSET 0
+    ) s WHERE ${isLiveJob(query)} AND ${inRange(raw('s.run_id'), query)}`;
 }
 
-/** A common match is found among the latest steps. Only a rare one in a long backlog needs the whole table. */
+/** A common match is found among the latest steps. Only a rare one in a long backlog needs them all. */
 function newestLiveJobs(query: RunQuery, newest: number): Sql {
   const latest = sql`
     SELECT run_id, node_id, kind, halt FROM ${LIVE_STEPS} WHERE ${inRange(raw('run_id'), query)} ORDER BY run_id DESC`;

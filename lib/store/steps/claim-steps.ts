@@ -7,7 +7,7 @@ import { rows } from '../rows.js';
 import { EMPTY, sql, type Sql } from '../sql.js';
 import { stepInputUpTo } from '../step-inputs.js';
 import { LIVE_STEPS, NOW, PAUSED_QUEUES } from '../tables.js';
-import { inStreamOf, STREAM_ID, streamId, type Stream } from './streams.js';
+import { IN_STREAM, STREAM_ID, streamId, type Stream } from './streams.js';
 
 /** A claim of few steps brings larger inputs along, each up to its share of this. */
 const CLAIM_BYTES = 32 * 2 ** 20;
@@ -56,7 +56,7 @@ export function pickSteps(asks: readonly Ask[], columns = EMPTY): Sql {
     })}) v
     CROSS JOIN LATERAL (
       SELECT ctid AS tid ${columns} FROM ${LIVE_STEPS} s
-      WHERE ${inStreamOf('v')} AND s.worker_id IS NULL
+      WHERE ${IN_STREAM}
         AND (s.priority, s.position) > (v.priority, v.position) AND s.priority <= v.worst
         AND NOT EXISTS (SELECT FROM ${PAUSED_QUEUES} p WHERE p.queue = v.queue)
       ORDER BY s.priority, s.position LIMIT v.count FOR UPDATE SKIP LOCKED
@@ -106,8 +106,13 @@ export async function runClaim(
 }
 
 export function claimSteps(session: Session, lessee: Lessee, asks: readonly Ask[]): Promise<ClaimedRow[][]> {
-  return runClaim(session, lessee, asks, sql`
+  return runClaim(
+    session,
+    lessee,
+    asks,
+    sql`
     WITH ${pickSteps(asks)}
     UPDATE ${LIVE_STEPS} s SET ${leaseTo(lessee)}, concurrency_gate = NULL
-    WHERE s.ctid = ANY (ARRAY(SELECT tid FROM picked))`);
+    WHERE s.ctid = ANY (ARRAY(SELECT tid FROM picked))`,
+  );
 }

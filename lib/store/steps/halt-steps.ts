@@ -36,7 +36,9 @@ export async function haltSteps(session: Session, steps: Sql, halt: Halt): Promi
   const awaited = sql`s.node = ANY (${arrayOf(halt.awaited)}::int[])`;
   if (halt.awaited.length > 0) {
     // This also locks them, so none can start or come back between the two statements.
-    await session.query(sql`UPDATE ${LIVE_STEPS} s SET halt = 'cancel', ${LIST_LEASE} WHERE ${steps} AND ${awaited}`);
+    await session.query(
+      sql`UPDATE ${LIVE_STEPS} s SET halt = 'cancel', ${LIST_LEASE} WHERE ${steps} AND ${awaited}`,
+    );
   }
   // The advance that stopped the run may have started its compensations already.
   const undoes = sql`s.node < 0 AND ${halt.compensate}::boolean`;
@@ -65,7 +67,8 @@ function setPaused(session: Session, steps: Sql, paused: boolean): Promise<Halte
       UPDATE ${LIVE_STEPS} s SET
         halt = CASE WHEN ${paused}::boolean THEN 'pause' END,
         paused_at = CASE WHEN ${paused}::boolean THEN ${NOW} END,
-        state = CASE WHEN s.worker_id IS NOT NULL THEN s.state
+        listed_worker_id = s.worker_id,
+        state = CASE WHEN s.worker_id IS NOT NULL THEN 'running'
           ELSE ${waitingState(sql`${paused}::boolean`, raw('s.run_at'))} END
       WHERE ${steps} AND s.halt IS NOT DISTINCT FROM ${paused ? null : 'pause'}::text
       RETURNING s.run_id, s.kind, ${GATES_OF_STEP}

@@ -5,8 +5,7 @@ import type { Session } from '../connection/session.js';
 import { FENCE, LEASE_COLUMNS, leaseColumns, located } from '../fragments.js';
 import { raw, sql, toPayload } from '../sql.js';
 import { STEP_INPUT } from '../step-inputs.js';
-import { LIVE_STEPS } from '../tables.js';
-import { LEASES_AT_HEADS } from './in-place.js';
+import { LEASES_AT_HEADS, LIVE_STEPS } from '../tables.js';
 
 /** What it takes to write a step's outcome and to say whose it is. */
 export interface LeasedStep extends Lease {
@@ -26,6 +25,7 @@ export interface StandingLease {
   /** What its run has asked of the step. */
   readonly halt: 'pause' | 'cancel' | null;
   readonly address: Address;
+  readonly inPlace: boolean;
 }
 
 /** Undefined for each lease that no longer stands. */
@@ -34,7 +34,8 @@ export async function inspectLeases(
   leases: readonly Lease[],
 ): Promise<(StandingLease | undefined)[]> {
   const found = await session.query<StandingLease & { ordinal: number }>(sql`
-    SELECT v.ordinal, s.halt, s.ctid AS address FROM ${located(leases, LEASE_COLUMNS)} JOIN ${LIVE_STEPS} s ON ${FENCE}`);
+    SELECT v.ordinal, s.halt, s.ctid AS address, s.listed_worker_id IS NULL AS "inPlace"
+    FROM ${located(leases, LEASE_COLUMNS)} JOIN ${LIVE_STEPS} s ON ${FENCE}`);
   const standing = leases.map((): StandingLease | undefined => undefined);
   for (const lease of found) standing[lease.ordinal - 1] = lease;
   return standing;
@@ -45,7 +46,7 @@ export function leasesOf(session: Session, workerId: number): Promise<LeasedStep
     SELECT ${LEASED_STEP_COLUMNS} FROM ${LIVE_STEPS} s WHERE s.listed_worker_id = ${workerId}
     UNION ALL
     SELECT ${LEASED_STEP_COLUMNS} FROM ${LIVE_STEPS} s
-    WHERE s.ctid = ANY (ARRAY(SELECT tid FROM (${LEASES_AT_HEADS}) leases WHERE worker_id = ${workerId}))`);
+    WHERE s.ctid = ANY (ARRAY(SELECT tid FROM ${LEASES_AT_HEADS} WHERE worker_id = ${workerId}))`);
 }
 
 /** Undefined when the lease no longer stands. */

@@ -3,6 +3,7 @@ import { anyId } from '../fragments.js';
 import { rows } from '../rows.js';
 import { sql } from '../sql.js';
 import { FINISHED_STEPS, LIVE_STEPS, NEXT_POSITION, NOW, RETIRED_KINDS } from '../tables.js';
+import { routeOf } from './streams.js';
 
 /** Gives failed plain jobs of unretired kinds fresh attempts and reclaims. Their generation and errors carry on. */
 export async function reviveJobs(session: Session, runIds: readonly string[]): Promise<string[]> {
@@ -14,9 +15,9 @@ export async function reviveJobs(session: Session, runIds: readonly string[]): P
         AND NOT EXISTS (SELECT FROM ${RETIRED_KINDS} k WHERE k.kind = s.kind)
       RETURNING *
     )
-    INSERT INTO ${LIVE_STEPS} (run_id, node, item, position, lease_generation, created_at, run_at, priority,
+    INSERT INTO ${LIVE_STEPS} (run_id, node, item, route, position, lease_generation, created_at, run_at, priority,
       blocked, sequence_gate, state, kind, queue, input, context, errors)
-    SELECT run_id, node, item, ${NEXT_POSITION}, lease_generation, created_at, ${NOW}, priority,
+    SELECT run_id, node, item, ${routeOf('failed')}, ${NEXT_POSITION}, lease_generation, created_at, ${NOW}, priority,
       sequence_gate IS NOT NULL, sequence_gate,
       CASE WHEN sequence_gate IS NULL THEN 'available' ELSE 'pending' END, kind, queue, input, context, errors
     FROM failed

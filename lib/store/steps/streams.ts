@@ -19,27 +19,22 @@ export function streamId({ kind, queue, suspect }: Pick<Stream, 'kind' | 'queue'
 /** The same, of a step `s`. */
 export const STREAM_ID = raw('s.kind || chr(10) || s.queue || chr(10) || s.suspect');
 
-/** The first column of the claim index. */
-function routeOf(row: string): Sql {
+/** The value of the column `route` for a row's kind and queue. Whatever writes either must write this too. */
+export function routeOf(row: string): Sql {
   return raw(`hashtextextended(${row}.kind, hashtextextended(${row}.queue, 0))`);
 }
 
-/** Whether a step `s` is in the claim index under the kind and queue of another row. */
-export function onRouteOf(row: string): Sql {
-  return sql`s.state = 'available' AND ${routeOf('s')} = ${routeOf(row)}
-    AND s.kind = ${raw(row)}.kind AND s.queue = ${raw(row)}.queue`;
-}
+/** Whether a step `s` can be claimed from the stream `v`. */
+export const IN_STREAM = sql`s.state = 'available' AND s.route = ${routeOf('v')} AND s.suspect = v.suspect
+  AND s.kind = v.kind AND s.queue = v.queue AND s.worker_id IS NULL`;
 
-export function inStreamOf(row: string): Sql {
-  return sql`${onRouteOf(row)} AND s.suspect = ${raw(row)}.suspect`;
-}
-
-/** A recursive CTE `heads` of Streams: in each, the first step `s` of the claim index that meets the condition. */
-export function streamHeads(condition: Sql): Sql {
-  const first = (after: Sql): Sql => sql`
-    SELECT route, kind, queue, suspect, priority, position
-    FROM (SELECT *, ${routeOf('l')} AS route FROM ${LIVE_STEPS} l) s
-    WHERE s.state = 'available' AND ${condition} AND ${after} ORDER BY route, suspect, priority, position LIMIT 1`;
+/** A recursive CTE `heads` of the Streams that have a claimable step, each with the key of its first. */
+export const HEADS = looseScan(
+  'heads',
+  ['route', 'suspect'],
+  (after): Sql => sql`
+    SELECT route, kind, queue, suspect, priority, position FROM ${LIVE_STEPS} s
+    WHERE s.state = 'available' AND s.worker_id IS NULL AND ${after} ORDER BY route, suspect, priority, position LIMIT 1`,
   // Only a statement with a parameter is prepared.
-  return looseScan('heads', ['route', 'suspect'], first, sql`${true}::boolean`);
-}
+  sql`${true}::boolean`,
+);

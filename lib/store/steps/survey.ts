@@ -1,7 +1,7 @@
 import type { Session } from '../connection/session.js';
-import { list, millis, raw, sql, type Sql } from '../sql.js';
+import { list, millis, sql, type Sql } from '../sql.js';
 import { NOW, PAUSED_QUEUES } from '../tables.js';
-import { streamHeads, type Stream } from './streams.js';
+import { HEADS, type Stream } from './streams.js';
 
 export interface Survey {
   readonly now: number;
@@ -15,7 +15,7 @@ export interface Survey {
 /** All that an idle worker needs to know, in one statement and one index probe a stream. */
 export async function survey(session: Session, dueTimes: readonly Sql[]): Promise<Survey> {
   const [row] = await session.query<Survey>(sql`
-    WITH RECURSIVE ${streamHeads(raw('s.worker_id IS NULL'))}
+    WITH RECURSIVE ${HEADS}
     SELECT ${millis(NOW)} AS now,
       (SELECT coalesce(json_agg(heads), '[]') FROM heads) AS heads,
       (SELECT coalesce(json_agg(queue), '[]') FROM ${PAUSED_QUEUES}) AS "pausedQueues",

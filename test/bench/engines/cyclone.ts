@@ -18,7 +18,7 @@ type RunInput = Job & { items: Job[] };
 
 /** Parked jobs are older than the measured ones. */
 const UNFINISHED_JOB = `(SELECT kind, state FROM cyclone_live_steps ORDER BY run_id DESC LIMIT 1) newest
-  WHERE kind <> 'unserved' AND state <> 'scheduled'`;
+  WHERE kind LIKE 'job%' AND state <> 'scheduled'`;
 
 /** Cyclone as an app would use it, on default settings. Only the worker's start is put off, to fill a queue. */
 const open: OpenEngine = async (setup) => {
@@ -76,7 +76,10 @@ export default open;
 
 /** `silent` where jobs are meant to fail, as the peers log nothing of theirs either. */
 function boot(module: new () => object, silent = false) {
-  return NestFactory.createApplicationContext(module, { logger: silent ? false : ['error'], abortOnError: false });
+  return NestFactory.createApplicationContext(module, {
+    logger: silent ? false : ['error'],
+    abortOnError: false,
+  });
 }
 
 /** Enqueues from an app of its own a kind that no worker serves. */

@@ -79,14 +79,14 @@ export class Driver {
   private async drain({ processes, clutter, watched }: Of<'drain'>): Promise<Measurement> {
     const { engine, sql } = this.subject;
     if (clutter) await this.addClutter(clutter);
+    const { engine: name, url } = this.trial;
+    const dashboard = watched && name === 'cyclone' ? await startDashboard(url) : undefined;
+    dashboard?.openOverview();
     await this.fill(this.trial.size);
     await sql.query('ANALYZE');
     if (processes) return this.drainInProcesses(processes);
     await engine.beforeWorker?.();
-    const { engine: name, url } = this.trial;
-    const dashboard = watched && name === 'cyclone' ? await startDashboard(url) : undefined;
     return this.timed(async () => {
-      dashboard?.openOverview();
       await engine.startWorker();
       return this.finished();
     }).finally(dashboard?.stop);

@@ -24,7 +24,6 @@ const ROUTES = [
   'payloads?id=FAN_OUT',
   'steps?id=FAN_OUT&node=each',
   'preview?action=retry&state=failed',
-  'preview?action=cancel&state=running',
 ];
 
 const COMMANDS = [
@@ -53,6 +52,8 @@ function command(line: string): Workload {
 /** What someone on call waits for, and costs the workers, in a database with a long history and a deep backlog. */
 export const operators: Workload[] = [
   ...ROUTES.map(route),
+  // No page, but the exact count that confirms a change to all of the million.
+  { ...route('preview?action=cancel&state=running'), target: undefined },
   ...COMMANDS.map(command),
   { ...command('--help'), target: { atMost: 150 } },
   // Last, since it adds to the history.

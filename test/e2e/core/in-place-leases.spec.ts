@@ -11,6 +11,15 @@ const IN_PLACE = `cyclone_live_steps WHERE state = 'available' AND worker_id IS 
 
 const sweep = ({ engine }: TestApp) => engine.scanners.find(({ name }) => name === 'recovery')!.loop.runNow();
 
+/** A live worker soon lists a lease that lasts. This holds it at the moment before. */
+const NEVER_LIST = `
+  CREATE FUNCTION never_list() RETURNS trigger LANGUAGE plpgsql SET search_path FROM CURRENT AS $$ BEGIN
+    RETURN CASE WHEN (SELECT expired FROM cyclone_workers WHERE id = OLD.worker_id) THEN NEW END;
+  END $$;
+  CREATE TRIGGER never_list BEFORE UPDATE ON cyclone_live_steps FOR EACH ROW
+  WHEN (OLD.worker_id = NEW.listed_worker_id AND OLD.listed_worker_id IS NULL AND NEW.halt IS NULL)
+  EXECUTE FUNCTION never_list()`;
+
 /** A worker that has found a kind to be quick, and a producer whose steps it must therefore claim in place. */
 async function quickKind(worker = {}) {
   const held = gate();
@@ -23,6 +32,7 @@ async function quickKind(worker = {}) {
   const owner = await bootBehindProxy({ providers: [provider, echo], worker: { lease: '10m', ...worker } });
   const producer = await bootApp({ db: owner.db });
   await allFinished(await producer.cyclone.enqueueMany('quick', Array(100).fill('warm')));
+  await owner.db.query(NEVER_LIST);
   const stuck = async () => {
     await until(() => seen.includes('stuck'));
     expect(await countOf(owner.db, IN_PLACE)).toBe(1);
@@ -39,10 +49,22 @@ describeOnServer('a step that is leased in place', () => {
     expect((await job.describe()).steps).toMatchObject([{ state: 'running', attempt: 1 }]);
     expect(await job.steps({ state: 'running' })).toHaveLength(1);
     expect(await cyclone.queues.list()).toMatchObject([{ available: 0, running: 1 }]);
-    expect(await db.query(`SELECT running::int FROM cyclone_v_kinds WHERE kind = 'quick'`)).toEqual([{ running: 1 }]);
+    expect(await db.query(`SELECT running::int FROM cyclone_v_kinds WHERE kind = 'quick'`)).toEqual([
+      { running: 1 },
+    ]);
 
     await bootApp({ db, providers: [handler('quick', () => 'rival')] });
     expect(await (await cyclone.enqueue('quick', 'next')).result()).toBe('rival');
+    open();
+    expect(await job.result()).toBe('stuck');
+  });
+
+  it('is listed once it has turned out slow', async () => {
+    const { cyclone, db, stuck, open } = await quickKind();
+    const job = await cyclone.enqueue('quick', 'stuck');
+    await stuck();
+    await db.query('DROP TRIGGER never_list ON cyclone_live_steps');
+    await until(() => countOf(db, `cyclone_live_steps WHERE state = 'running' AND listed_worker_id = 1`));
     open();
     expect(await job.result()).toBe('stuck');
   });
@@ -126,7 +148,9 @@ describeOnServer('a step that is leased in place', () => {
     const jobs = await cyclone.enqueueMany('slow', inputs);
     await until(() => started === 50);
     // Each row moves to the address of another.
-    await db.query('CREATE INDEX backwards ON cyclone_live_steps (run_id DESC); CLUSTER cyclone_live_steps USING backwards');
+    await db.query(
+      'CREATE INDEX backwards ON cyclone_live_steps (run_id DESC); CLUSTER cyclone_live_steps USING backwards',
+    );
     held.open();
     expect(await Promise.all(jobs.map((job) => job.result()))).toEqual(inputs);
     expect(started).toBe(50);

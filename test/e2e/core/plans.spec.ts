@@ -78,8 +78,8 @@ describeOnServer('with statistics taken on an empty table that has since grown',
   const id = crypto.randomUUID();
   const runs = `(id, revision, created_at, state, workflow, definition, marks)
     SELECT gen_random_uuid(), 1, now(), 'running', 'flow', 'hash', 'a'`;
-  const delayed = `(run_id, node, item, position, lease_generation, created_at, run_at, priority, state, kind, queue)
-    SELECT gen_random_uuid(), 0, -1, n, 0, now(), now() + n * interval '1 day', 0, 'scheduled', 'job', 'default'`;
+  const delayed = `(run_id, node, item, route, position, lease_generation, created_at, run_at, priority, state, kind, queue)
+    SELECT gen_random_uuid(), 0, -1, 0, n, 0, now(), now() + n * interval '1 day', 0, 'scheduled', 'job', 'default'`;
   const messages = `(run_id, event) SELECT gen_random_uuid(), '{}'`;
   const keys = `SELECT gen_random_uuid(), now(), 'unique', 'step:job', n`;
 

@@ -1,5 +1,6 @@
 import pg from 'pg';
 import { expect, it } from 'vitest';
+import { leasesOf } from '../../../lib/store/steps/leases.js';
 import { defineStep } from '../../../src/index.js';
 import { bootApp } from '../../support/app.js';
 import { shield } from '../../support/database.js';
@@ -9,13 +10,18 @@ import { describeWithBinaries, ownServer } from './support.js';
 
 const CLAIM = `query LIKE '%picked AS%'`;
 const POLL = `query LIKE '%RECURSIVE heads AS%'`;
+const AUDIT = `query LIKE '%cyclone_leases_at_heads WHERE%'`;
 const BLOCKS = '(shared_blks_hit + shared_blks_read)';
 
 /** A worker on a server that counts the blocks which each statement fetches. */
 async function observedWorker() {
   const { url } = await ownServer({ settings: { shared_preload_libraries: 'pg_stat_statements' } });
   const held = heldStep('saturated', { concurrency: { limit: 1 } });
-  const { cyclone } = await bootApp({ database: url, schema: 'public', providers: [echo, held.provider] });
+  const { cyclone, engine } = await bootApp({
+    database: url,
+    schema: 'public',
+    providers: [echo, held.provider],
+  });
   async function connect() {
     const client = new pg.Client({ connectionString: url, ...shield }).on('error', () => {});
     await client.connect();
@@ -31,7 +37,7 @@ async function observedWorker() {
     const jobs = await cyclone.enqueueMany('echo', Array(count).fill(0), { delay: 1 });
     await jobs.at(-1)!.finished();
   }
-  return { cyclone, held, connect, number, runJobs };
+  return { cyclone, engine, held, connect, number, runJobs };
 }
 
 describeWithBinaries('the blocks that a worker reads', () => {
@@ -47,7 +53,7 @@ describeWithBinaries('the blocks that a worker reads', () => {
   });
 
   it('do not grow with steps that are delayed, paused, unserved or behind a saturated limit', async () => {
-    const { cyclone, held, number, runJobs } = await observedWorker();
+    const { cyclone, engine, held, number, runJobs } = await observedWorker();
     const clutter = Array(10_000).fill(0);
     await cyclone.queues.pause('paused');
     await cyclone.enqueueMany('echo', clutter, { delay: '1d' });
@@ -57,9 +63,10 @@ describeWithBinaries('the blocks that a worker reads', () => {
     await held.started();
 
     await runJobs(1);
+    await leasesOf(engine.runtime.db, 1);
     await until(() => number(`SELECT count(*) FROM pg_stat_statements WHERE ${POLL}`));
     const pagesOfEach = await number(`SELECT pg_relation_size('cyclone_live_steps') / 8192 / 4`);
-    for (const statement of [CLAIM, POLL]) {
+    for (const statement of [CLAIM, POLL, AUDIT]) {
       const blocks = await number(`SELECT max(${BLOCKS} / calls) FROM pg_stat_statements WHERE ${statement}`);
       expect(blocks).toBeGreaterThan(0);
       expect(blocks).toBeLessThan(pagesOfEach / 2);

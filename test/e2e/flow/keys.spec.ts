@@ -103,6 +103,17 @@ describe.each(['job', 'workflow'])('the keys of a %s', (type) => {
     expect((await make('d', { debounce })).duplicate).toBe(false);
   });
 
+  it('debounces into the queue of the last call', async () => {
+    const { cyclone, engine, make } = await bootFor();
+    await cyclone.start();
+    await cyclone.queues.pause('closed');
+    const debounce = { key: 'k', wait: '1h' } as const;
+    const first = await make('a', { debounce, queue: 'closed' });
+    await make('b', { debounce, queue: 'open' });
+    await engine.advanceClock(1.1 * HOUR);
+    expect(await first.result({ timeout: '10s' })).toBe('b');
+  });
+
   it('refuses to retry a run while another holds its unique key, and takes the key back afterwards', async () => {
     const { cyclone, make, mend } = await bootFor();
     await cyclone.start();

@@ -41,7 +41,8 @@ describe('a job that ends under a concurrency limit', () => {
     const { cyclone, started, settled, release } = await boot({ a: shared, m: shared, z: shared });
     const jobs = [await cyclone.enqueue('m', 0)];
     await settled();
-    for (const [n, kind] of ['a', 'm', 'm', 'z', 'm'].entries()) jobs.push(await cyclone.enqueue(kind, n + 1));
+    for (const [n, kind] of ['a', 'm', 'm', 'z', 'm'].entries())
+      jobs.push(await cyclone.enqueue(kind, n + 1));
     await settled();
     release();
     await allFinished(jobs);
@@ -69,8 +70,10 @@ describe('a job that ends under a concurrency limit', () => {
     expect(await countOf(db, 'cyclone_steps WHERE lease_generation > 0')).toBe(1);
   });
 
-  it("does not lend its budget to a step that a producer with another key parked at its gate", async () => {
-    const { cyclone, db, settled, release } = await boot({ call: { concurrency: { limit: 1, key: 'user' } } });
+  it('does not lend its budget to a step that a producer with another key parked at its gate', async () => {
+    const { cyclone, db, settled, release } = await boot({
+      call: { concurrency: { limit: 1, key: 'user' } },
+    });
     const first = await cyclone.enqueue('call', { user: 1 });
     await settled();
     const Old = defineStep<object>('call', { concurrency: { limit: 1, key: 'tenant' } });
