@@ -21,8 +21,14 @@ const SETTINGS = {
   synchronous_commit: 'on',
   shared_buffers: '1GB',
   max_wal_size: '4GB',
+  min_wal_size: '2GB',
   max_connections: 300,
 };
+/** A new server has yet to touch its buffers and to make its WAL files, which would slow the first trials. */
+const WARM_UP = `
+  CREATE TABLE warm_up (filler text);
+  INSERT INTO warm_up SELECT repeat('x', 1900) FROM generate_series(1, 500000);
+  DROP TABLE warm_up`;
 const PROFILES = '.cyclone/profiles';
 
 /** A trial still running after this long has lost a job. One that first lays down clutter gets ten times more. */
@@ -55,6 +61,7 @@ export class Laboratory {
     const admin = new pg.Client(url);
     await admin.connect();
     if (profile && server) await admin.query('CREATE EXTENSION pg_stat_statements');
+    if (server) await admin.query(WARM_UP).then(() => admin.query('CHECKPOINT'));
     return new Laboratory(url, admin, options, server);
   }
 

@@ -17,6 +17,8 @@ export interface Work {
   key?: 'sequence' | 'limit' | 'unique';
   /** The handler writes a row, which commits with the job's completion. */
   transactional?: boolean;
+  /** Each job has its transaction to itself, as it always does in Cyclone, so that its failure undoes no other. */
+  apart?: boolean;
 }
 
 export type Job = { n: number; key: string; text: string };

@@ -77,6 +77,7 @@ const open: OpenEngine = async ({ url, work, sql, handle }) => {
         notifyPollingIntervalSeconds: 0.5,
         // A batch holds at most one job of a key, and only a full batch is followed at once by the next.
         ...(work.key && { batchSize: 250 }),
+        ...(work.apart && { batchSize: 1, localConcurrency: 9 }),
         ...(work.key === 'limit' && { groupConcurrency: KEY_LIMIT }),
       };
       for (const queue of queues) {

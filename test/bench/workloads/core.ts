@@ -41,7 +41,7 @@ export const core: Workload[] = [
     unit: 'jobs/s',
     method: { type: 'drain' },
     sizes: {
-      cyclone: 250_000,
+      cyclone: 280_000,
       'graphile-worker': 140_000,
       'pg-boss': 100_000,
       dbos: 5000,

@@ -31,11 +31,20 @@ export const keyed: Workload[] = [
   },
   {
     name: 'transactional-steps',
-    title: 'transactional steps: one write each',
+    title: 'transactional steps: pg-boss in batches of 2,000',
     unit: 'jobs/s',
     method: { type: 'drain' },
     work: { transactional: true },
     sizes: { cyclone: 8000, 'pg-boss': 20_000 },
+    target: { times: 2, of: 'pg-boss' },
+  },
+  {
+    name: 'transactional-steps-apart',
+    title: 'transactional steps: a transaction each',
+    unit: 'jobs/s',
+    method: { type: 'drain' },
+    work: { transactional: true, apart: true },
+    sizes: { cyclone: 8000, 'pg-boss': 4000 },
     target: { times: 2, of: 'pg-boss' },
   },
   {

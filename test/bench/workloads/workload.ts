@@ -6,7 +6,7 @@ export type Method =
   /** Callers store jobs, and no worker runs. */
   | { type: 'produce'; callers: number; batch?: number; inTransaction?: boolean }
   /** A worker starts on a filled queue. With `processes`, that many do, each in a process of its own. */
-  /** With `watched`, the dashboard's overview is opened as Cyclone's worker starts. */
+  /** With `watched`, the dashboard's overview is open from before the queue is filled. */
   | { type: 'drain'; processes?: number; clutter?: Clutter; watched?: boolean }
   /** Callers submit runs while a worker runs them. */
   /** With `wave`, only that many runs are under way at a time. */
