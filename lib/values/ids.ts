@@ -1,4 +1,4 @@
-import { randomBytes } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 
 const UUID = /^[\da-f]{8}-[\da-f]{4}-[\da-f]{4}-[\da-f]{4}-[\da-f]{12}$/;
 export const LOWEST_ID = '00000000-0000-0000-0000-000000000000';
@@ -18,8 +18,8 @@ export class IdSource {
   next(now: number): string {
     if (now > this.#time || this.#count === IDS_PER_PREFIX) {
       this.#time = Math.max(now, this.#time + 1);
-      const random = randomBytes(8).toString('hex');
-      this.#prefix = `${timePrefix(this.#time)}-7${random.slice(0, 3)}-8${random.slice(3, 6)}-${random.slice(6, 15)}`;
+      // What follows a version 4 UUID's version is laid out as ours is, and it draws on cached entropy.
+      this.#prefix = `${timePrefix(this.#time)}-7${randomUUID().slice(15, -3)}`;
       this.#count = 0;
     }
     return this.#prefix + SUFFIXES[this.#count++]!;
