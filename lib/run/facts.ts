@@ -34,6 +34,11 @@ function keyOf(need: Need): string | number {
   return need.type === 'input' ? need.type : Object.values(need).join();
 }
 
+function sizeOf(fact: Fact): number {
+  if (typeof fact === 'string') return fact.length;
+  return fact?.reduce((bytes, { input, output }) => bytes + input.length + output.length, 0) ?? 0;
+}
+
 /** The stored values of one run that are in hand. */
 export class Facts {
   /** Roughly the memory that they take. */
@@ -46,7 +51,7 @@ export class Facts {
 
   set<N extends Need>(need: N, fact: Fact<N>): this {
     this.#known.set(keyOf(need), fact);
-    this.bytes += fact?.length ?? 0;
+    this.bytes += sizeOf(fact);
     return this;
   }
 

@@ -2,7 +2,7 @@ import type { EndedWork, Facts, Need } from '../../run/facts.js';
 import { NO_ITEM } from '../../run/run.js';
 import { NOTHING, type Json } from '../../values/payload.js';
 import type { Session } from '../connection/session.js';
-import { inline } from '../fragments.js';
+import { inline, INLINE_BYTES } from '../fragments.js';
 import { rows } from '../rows.js';
 import { raw, sql, toPayload, type Sql } from '../sql.js';
 import { STEP_BYTES, STEP_INPUT } from '../step-inputs.js';
@@ -36,7 +36,7 @@ export async function readFacts(
   );
   const pages = wanted.filter((one): one is Wanted<EndedNeed> => one.need.type === 'ended');
   await readValues(session, values, inline);
-  await readEnded(session, pages);
+  await readEnded(session, pages, INLINE_BYTES);
 
   let bytes = 0;
   let current: string | undefined;
@@ -44,10 +44,12 @@ export async function readFacts(
     if (facts.get(need) !== undefined) continue;
     if (current !== undefined && runId !== current && bytes >= budget) break;
     current = runId;
+    const before = facts.bytes;
     if (need.type === 'results')
       facts.set(need, await readResults(session, runId, need.node, maxPayloadBytes));
-    else await readValues(session, [{ runId, need: need as ValueNeed, facts }], (value) => value);
-    bytes += facts.get(need)?.length ?? 0;
+    else if (need.type === 'ended') await readEnded(session, [{ runId, need, facts }]);
+    else await readValues(session, [{ runId, need, facts }], (value) => value);
+    bytes += facts.bytes - before;
   }
   return bytes;
 }
@@ -77,19 +79,27 @@ async function readValues(
   }
 }
 
-async function readEnded(session: Session, wanted: readonly Wanted<EndedNeed>[]): Promise<void> {
+/** A page whose payloads come to more than `maxBytes` is measured but not read, and its need stays open. */
+async function readEnded(
+  session: Session,
+  wanted: readonly Wanted<EndedNeed>[],
+  maxBytes?: number,
+): Promise<void> {
   if (wanted.length === 0) return;
   type Row = {
     ordinal: number;
     item: number;
+    fits: boolean;
     input: string | null;
     output: string | null;
     childRunId: string | null;
   };
   // A child's input is on its own run's row. A fan-out's summary row has neither a kind nor a child.
+  const ofChild = (value: string): Sql => sql`(SELECT ${raw(value)} FROM ${RUNS} WHERE id = s.child_run_id)`;
   const found = await session.query<Row>(sql`
-    SELECT v.ordinal, s.item, s.child_run_id AS "childRunId", CASE WHEN v.completed THEN s.output END AS output,
-      CASE WHEN v.completed THEN coalesce(${STEP_INPUT}, (SELECT input FROM ${RUNS} WHERE id = s.child_run_id)) END AS input
+    SELECT v.ordinal, s.item, s.fits, s.child_run_id AS "childRunId",
+      CASE WHEN v.completed AND s.fits THEN s.output END AS output,
+      CASE WHEN v.completed AND s.fits THEN coalesce(${STEP_INPUT}, ${ofChild('input')}) END AS input
     FROM (${rows(wanted, {
       run_id: ['uuid', ({ runId }) => runId],
       node: ['int', ({ need }) => need.node],
@@ -97,20 +107,24 @@ async function readEnded(session: Session, wanted: readonly Wanted<EndedNeed>[])
       first: ['int', ({ need }) => need.from],
     })}) v
     CROSS JOIN LATERAL (
-      SELECT *, sum(${STEP_BYTES})
-        OVER (ORDER BY item ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS bytes_before
-      FROM ${FINISHED_STEPS} s
-      WHERE s.run_id = v.run_id AND s.node = v.node AND s.item >= v.first AND (s.state = 'completed') = v.completed
-        AND (s.kind IS NOT NULL OR s.child_run_id IS NOT NULL)
-      ORDER BY s.item LIMIT ${ENDED_PAGE}
+      SELECT *, (sum(bytes) OVER () > ${maxBytes ?? null}::bigint) IS NOT TRUE AS fits FROM (
+        SELECT *, sum(bytes) OVER (ORDER BY item) - bytes AS bytes_before FROM (
+          SELECT *, CASE WHEN v.completed THEN ${STEP_BYTES} + coalesce(${ofChild('octet_length(input)')}, 0) ELSE 0 END AS bytes
+          FROM ${FINISHED_STEPS} s
+          WHERE s.run_id = v.run_id AND s.node = v.node AND s.item >= v.first AND (s.state = 'completed') = v.completed
+            AND (s.kind IS NOT NULL OR s.child_run_id IS NOT NULL)
+          ORDER BY s.item LIMIT ${ENDED_PAGE}
+        ) measured
+      ) summed WHERE bytes_before < ${ENDED_PAGE_BYTES}
     ) s
-    WHERE coalesce(s.bytes_before, 0) < ${ENDED_PAGE_BYTES}
     ORDER BY v.ordinal, s.item`);
-  const pages = wanted.map((): EndedWork[] => []);
-  for (const { ordinal, item, input, output, childRunId } of found) {
-    pages[ordinal - 1]!.push({ item, childRunId, input: toPayload(input), output: toPayload(output) });
+  const pages = wanted.map((): EndedWork[] | undefined => []);
+  for (const { ordinal, item, fits, input, output, childRunId } of found) {
+    if (fits)
+      pages[ordinal - 1]!.push({ item, childRunId, input: toPayload(input), output: toPayload(output) });
+    else pages[ordinal - 1] = undefined;
   }
-  wanted.forEach(({ need, facts }, index) => facts.set(need, pages[index]!));
+  wanted.forEach(({ need, facts }, index) => pages[index] && facts.set(need, pages[index]));
 }
 
 /** A fan-out's outputs in item order, with null for each item that did not complete. Stops early when too large. */
