@@ -1,5 +1,5 @@
 import type { ModulesContainer } from '@nestjs/core';
-import type { PoolConfig } from 'pg';
+import pg, { type PoolConfig } from 'pg';
 import type { DataSource, EntityManager } from 'typeorm';
 import type { EngineOptions } from '../../lib/options.js';
 import { connectionOf } from '../../lib/runtime/settings.js';
@@ -75,6 +75,8 @@ async function connect(database: EngineOptions['database']): Promise<DataSource>
   const typeorm = await import('typeorm');
   return new typeorm.DataSource({
     type: 'postgres',
+    // TypeORM prefers the driver's `native` if it has one. That is not enumerable, so a copy has none.
+    driver: { ...pg },
     extra: connectionConfig(connectionOf(database), 'cyclone-steps', isEmbedded(database)),
     installExtensions: false,
   }).initialize();

@@ -1,6 +1,7 @@
 import { TypeOrmModule } from '@nestjs/typeorm';
 import pg from 'pg';
 import { DataSource } from 'typeorm';
+import { PlatformTools } from 'typeorm/platform/PlatformTools.js';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { bootApp, handler } from '../../support/app.js';
 import { testDatabase } from '../../support/database.js';
@@ -49,6 +50,18 @@ describe('pg-native', () => {
   it('is left unused by a DataSource that is given a copy of the driver', async () => {
     const { enqueueInTransaction } = await bootWith({ ...installed });
     expect(await (await enqueueInTransaction()).result()).toBe('saved');
+  });
+
+  it('is left unused by the DataSource that Cyclone makes for transactional steps', async () => {
+    const load = PlatformTools.load.bind(PlatformTools);
+    const packages: Record<string, object> = { pg: installed, 'pg-native': {} };
+    const spy = vi.spyOn(PlatformTools, 'load').mockImplementation((name) => packages[name] ?? load(name));
+    onTestFinished(() => spy.mockRestore());
+    const { cyclone } = await bootApp({
+      providers: [handler('save', () => 'saved', { transactional: true })],
+    });
+    expect(await (await cyclone.enqueue('save')).result()).toBe('saved');
+    expect(spy).toHaveBeenCalledWith('pg-native');
   });
 
   it('stops the boot when the environment forces it', async () => {
