@@ -5,8 +5,8 @@ import { checkCount, checkKey, checkOptions } from '../values/limits.js';
 import { controlMany, type BulkFilter, type BulkOptions, type BulkResult } from './actions/bulk-control.js';
 import { cancelEvent, type CancelOptions } from './actions/control.js';
 import { runNowAction, type RunNowOptions } from './actions/run-now.js';
-import { summarize } from './queries/describe.js';
-import type { RunSummary } from './queries/description.js';
+import type { ListedRun } from './queries/description.js';
+import { toListedRuns } from './queries/listed-runs.js';
 import { checkPageSize, toQuery, type RunFilter } from './queries/run-filter.js';
 import type { ClientServices } from './services.js';
 
@@ -38,11 +38,11 @@ export class Runs {
   }
 
   /** One page, newest first. */
-  async list(filter: ListFilter = {}): Promise<RunSummary[]> {
+  async list(filter: ListFilter = {}): Promise<ListedRun[]> {
     const query = toQuery(filter, ['limit']);
     const limit = checkPageSize(filter.limit);
     const { calls } = await this.#services.open();
-    return (await listRuns(calls, query, limit)).map(summarize);
+    return toListedRuns(calls, await listRuns(calls, query, limit));
   }
 
   async count(filter: RunFilter = {}, options: CountOptions = {}): Promise<number> {

@@ -1,9 +1,10 @@
 import type {
   AttemptError,
+  Holdup,
+  ListedRun,
   NodeDescription,
   Payloads,
   RunDescription,
-  RunSummary,
   StepDescription,
   WaitingFor,
 } from '../../lib/client/queries/description.js';
@@ -17,7 +18,7 @@ import { fields, table } from './table.js';
 /** An error in a table is cut to this many characters. */
 const BRIEF = 80;
 
-export function runTable(runs: readonly RunSummary[]): string[] {
+export function runTable(runs: readonly ListedRun[]): string[] {
   return table(
     runs,
     {
@@ -26,10 +27,23 @@ export function runTable(runs: readonly RunSummary[]): string[] {
       state: ({ state }) => state,
       created: ({ createdAt }) => relative(createdAt),
       took: ({ createdAt, finishedAt }) => took(createdAt, finishedAt),
-      error: ({ error }) => error && toStorableText(error.message, BRIEF),
+      holdup: ({ holdup }) => holdup && holdupText(holdup),
+      error: (run) => toStorableText(latestError(run), BRIEF),
     },
     'No run matches.',
   );
+}
+
+function holdupText(holdup: Holdup): string {
+  if (holdup.type === 'delayed') return `delayed, due ${relative(holdup.until)}`;
+  const { nodeId, item, attempt, until } = holdup;
+  const step = nodeId === null ? '' : ` ${nodeId}${item === null ? '' : `[${item}]`}`;
+  return `retrying${step}: attempt ${attempt} failed${until ? `, next ${relative(until)}` : ''}`;
+}
+
+/** A run that is compensating has an error of its own, but what needs mending now is the step that retries. */
+function latestError({ holdup, error }: ListedRun): string {
+  return holdup?.type === 'retrying' ? headlineOf(holdup.error) : (error?.message ?? '');
 }
 
 /** A run as someone on call wants it: what it is, where each node stands and why, and then what went wrong. */

@@ -3,6 +3,7 @@ import { expect, it } from 'vitest';
 import { defineStep, defineWorkflow, NonRetryableError } from '../../src/index.js';
 import { bootApp, handler } from '../support/app.js';
 import { describeOnServer } from '../support/database.js';
+import { until } from '../support/until.js';
 import { cli, tempFile } from './support.js';
 
 const Echo = defineStep<any, any>('echo');
@@ -45,6 +46,24 @@ describeOnServer('runs', () => {
       stdout: expect.stringContaining('Nothing changed'),
     });
     expect(await run('runs', 'show', randomUUID())).toMatchObject({ code: 4, stdout: '' });
+  });
+
+  it('lists which runs are retrying or delayed, and keeps control characters out', async () => {
+    const error = Object.assign(new Error('The bank\nis closed'), { name: 'Bank\x1b[2JError' });
+    const charge = handler(Charge, () => Promise.reject(error), { retry: { delay: '1h' } });
+    const { cyclone, db } = await bootApp({ providers: [charge], workflows: [Batch] });
+    await cyclone.enqueue(Charge, 1);
+    await cyclone.submit(Batch, [7]);
+    await cyclone.enqueue(Charge, 2, { delay: '150m' });
+    await until(async () => (await cyclone.runs.list()).every(({ holdup }) => holdup));
+
+    const { stdout } = await cli(['runs', 'list'], db);
+    expect(stdout.trimEnd().split('\n').slice(1)).toEqual([
+      expect.stringMatching(/charge +running .* delayed, due in 2h/),
+      expect.stringMatching(/batch +running .* retrying each\[0\]: attempt 1 failed, next in \d/),
+      expect.stringMatching(/retrying: attempt 1 failed, next in \w+ +Bank.+Error: The bank.+is closed$/),
+    ]);
+    expect(stdout).not.toContain('\x1b');
   });
 
   it('says what a node waits for, draws the graph, and sends the signal', async () => {

@@ -78,6 +78,8 @@ describe.runIf(hasServer && chromiumPath)('the dashboard in Chromium', () => {
     await press(page, 'Run now');
     await seesState(page, 'Completed');
     await page.goto(`${url}#/runs?state=running`);
+    await page.getByRole('row', { name: /Retrying Error: Bad build Attempt 1 failed, next in \d/ }).waitFor();
+    await page.getByRole('row', { name: /Delayed Due in \d/ }).waitFor();
     await press(page, 'Run all now');
     await press(page, 'Run 2 runs now');
     await sees(page, 'Expedited 1 run. 1 run had no backoff');

@@ -183,6 +183,21 @@ describe('the dashboard', () => {
     expect(fields).toEqual(new Set(['input', 'output', 'metadata', 'error']));
   });
 
+  it("passes a retrying step's error in the list through redact", async () => {
+    const { url, cyclone } = await serve({
+      dashboard: CycloneDashboardModule.forRoot({
+        authorize: localOnly,
+        redact: (_, { field, name, nodeId }) => `${field} of ${name}.${nodeId}`,
+      }),
+      workflows: [defineWorkflow('leaky', (w) => w.step('first', 'leak', null))],
+      providers: [handler('leak', () => Promise.reject(new Error('SECRET')), { retry: { delay: '1h' } })],
+    });
+    await cyclone.submit('leaky');
+    const list = async () => JSON.stringify(await getJson(`${url}/api/runs`));
+    await expect.poll(list, { timeout: 10_000 }).toContain('error of leaky.first');
+    expect(await list()).not.toContain('SECRET');
+  });
+
   it("passes a cancel's reason through redact", async () => {
     const { url, cyclone } = await serve({
       dashboard: CycloneDashboardModule.forRoot({ authorize: localOnly, redact: () => 'hidden' }),

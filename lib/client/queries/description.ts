@@ -88,7 +88,7 @@ export interface NodeDescription extends StepDescription {
   readonly compensation: StepDescription | null;
 }
 
-/** A job or a workflow run, as `runs.list` gives it. */
+/** What a list and a description both say of a job or a workflow run. */
 export interface RunSummary {
   readonly id: string;
   readonly type: 'job' | 'workflow';
@@ -103,6 +103,34 @@ export interface RunSummary {
   readonly createdAt: Date;
   readonly pausedAt: Date | null;
   readonly finishedAt: Date | null;
+}
+
+/** What keeps an unfinished run back, as far as a list can tell. `describe()` knows every cause. */
+export type Holdup =
+  | {
+      readonly type: 'retrying';
+      /** Null for a plain job. */
+      readonly nodeId: string | null;
+      /** The step's index in a fan-out. */
+      readonly item: number | null;
+      /** The latest attempt that failed. */
+      readonly attempt: number;
+      readonly error: Pick<StoredError, 'name' | 'message' | 'code'>;
+      /** The end of the backoff. Null when the next attempt is due or running, or the run is paused. */
+      readonly until: Date | null;
+    }
+  /** A run whose start was put off, or a job that has snoozed. */
+  | { readonly type: 'delayed'; readonly until: Date };
+
+/**
+ * A job or a workflow run, as `runs.list` gives it.
+ *
+ * @example
+ * const runs = await cyclone.runs.list({ state: 'running' });
+ * const retrying = runs.filter(({ holdup }) => holdup?.type === 'retrying');
+ */
+export interface ListedRun extends RunSummary {
+  readonly holdup: Holdup | null;
 }
 
 /** A run at one instant. */

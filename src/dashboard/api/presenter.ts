@@ -1,4 +1,9 @@
-import type { Payloads, RunSummary, StepDescription } from '../../../lib/client/queries/description.js';
+import type {
+  ListedRun,
+  Payloads,
+  RunSummary,
+  StepDescription,
+} from '../../../lib/client/queries/description.js';
 import { toJson } from '../../../lib/values/display.js';
 import type { StoredError } from '../../../lib/values/stored-error.js';
 import type { Redact, RedactContext } from '../options.js';
@@ -30,6 +35,13 @@ export class Presenter {
       error: error && this.#error(error, { name, nodeId: error.nodeId }),
       metadata: Object.keys(metadata).length > 0 ? this.#show(metadata, 'metadata', { name }) : undefined,
     } as ShownRun<Run>;
+  }
+
+  listedRun(run: ListedRun): ShownRun<ListedRun> {
+    const { name, holdup } = run;
+    if (holdup?.type !== 'retrying') return this.run(run);
+    const error = this.#error(holdup.error, { name, nodeId: holdup.nodeId ?? undefined });
+    return this.run({ ...run, holdup: { ...holdup, error } });
   }
 
   step<Step extends StepDescription>(step: Step, name: string): ShownStep<Step> {

@@ -3,9 +3,9 @@ import type { ControlResult } from '../../../lib/client/actions/control.js';
 import type { SignalResult } from '../../../lib/client/actions/signal.js';
 import type { CycloneClient } from '../../../lib/client/cyclone-client.js';
 import type {
+  ListedRun,
   NodeDescription,
   RunDescription,
-  RunSummary,
   StepDescription,
 } from '../../../lib/client/queries/description.js';
 import type { RunFilter } from '../../../lib/client/queries/run-filter.js';
@@ -37,13 +37,13 @@ export class RunsApi {
     private readonly presenter: Presenter,
   ) {}
 
-  readonly list = async (fields: Fields): Promise<Page<ShownRun<RunSummary>>> => {
+  readonly list = async (fields: Fields): Promise<Page<ShownRun<ListedRun>>> => {
     const search = fields.optional('search');
     const filter = search ? { ids: await this.#idsFor(search) } : filterOf(fields);
     const before = fields.optional('before');
     const runs = await this.client.runs.list({ ...filter, before, limit: RUNS_A_PAGE + 1 });
     return pageOf(
-      runs.map((run) => this.presenter.run(run)),
+      runs.map((run) => this.presenter.listedRun(run)),
       RUNS_A_PAGE,
     );
   };

@@ -29,6 +29,7 @@ const LOOKS: Readonly<Record<string, readonly [Tone, IconName]>> = {
   waiting_child: ['busy', 'play'],
   available: ['busy', 'clock'],
   scheduled: ['wait', 'clock'],
+  delayed: ['wait', 'clock'],
   waiting: ['wait', 'clock'],
   retrying: ['warn', 'undo'],
   compensating: ['warn', 'undo'],

@@ -105,10 +105,15 @@ function RunList({ query, items, more }: Reads['runs'] & { query: Query }): Reac
               </div>
             ),
           },
-          { title: 'State', cell: ({ state }) => <Badge state={state} /> },
-          items.some(({ error }) => error) && {
-            title: 'Error',
-            cell: ({ error }) => error && <Clip wide text={error.message} />,
+          {
+            title: 'State',
+            cell: ({ state, holdup }) => (
+              <Badge state={state === 'running' && holdup ? holdup.type : state} />
+            ),
+          },
+          items.some(({ error, holdup }) => error ?? holdup) && {
+            title: 'Detail',
+            cell: (run) => <Detail run={run} />,
           },
           {
             title: 'Id',
@@ -141,6 +146,33 @@ function RunList({ query, items, more }: Reads['runs'] & { query: Query }): Reac
         </footer>
       )}
     </section>
+  );
+}
+
+/** A run that is compensating has an error of its own, but what needs mending now is the step that retries. */
+function Detail({ run: { holdup, error } }: { run: Run }): ReactNode {
+  if (!holdup) return error && <Clip wide text={error.message} />;
+  if (holdup.type === 'delayed')
+    return (
+      <span className="muted">
+        Due <Time at={holdup.until} />
+      </span>
+    );
+  const { nodeId, item, attempt, until } = holdup;
+  const step = nodeId === null ? '' : ` of ${nodeId}${item === null ? '' : `[${item}]`}`;
+  return (
+    <>
+      <Clip wide text={`${holdup.error.name}: ${holdup.error.message}`} />
+      <span className="clip wide muted small">
+        Attempt {attempt}
+        {step} failed
+        {until && (
+          <>
+            , next <Time at={until} />
+          </>
+        )}
+      </span>
+    </>
   );
 }
 
