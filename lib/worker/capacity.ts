@@ -100,8 +100,9 @@ export class Pool {
     return this.count < this.concurrency || this.room * 4 >= this.concurrency * SLOT;
   }
 
+  /** Whether a claim might have to wait for room: for a good share of it, or for one whole slot. */
   get isNearlyFull(): boolean {
-    return (this.room + this.#asked) * 4 < this.concurrency * SLOT;
+    return this.room + this.#asked < Math.max(this.concurrency / 4, 1) * SLOT;
   }
 
   ask(weight: number, count: number): void {

@@ -54,8 +54,9 @@ export class Settler {
       this.#runLanes[step.runId.charCodeAt(step.runId.length - 1) & 1]!.add(entry);
     } else {
       if (!bequest) holdings.unload(step);
-      // Outcomes that trickle in would each cost a statement, while steps wait for the worker's time.
-      if (step.pool.peek()) this.#plain.linger(entry);
+      // Outcomes that trickle in would each cost a statement, while steps wait for the worker's time. A suspect's
+      // holds up the next suspect, and would count against it if the process crashed meanwhile.
+      if (step.pool.peek() && !step.suspect) this.#plain.linger(entry);
       else this.#plain.add(entry);
     }
   }
@@ -102,10 +103,11 @@ export class Settler {
     }
   }
 
-  /** One outcome failed by itself. Try it without its run's advance, and then without its payload. */
+  /** One outcome failed by itself. Try it without its run's advance or its heir, and then without its payload. */
   async #salvage([entry]: readonly Entry[], error: unknown): Promise<void> {
     if (isOutage(error)) return;
-    const { step } = entry!;
+    const alone = { ...entry!, bequest: undefined };
+    const { step } = alone;
     this.runtime.log.error(
       `Could not record the outcome of step ${stepIdOf(step, step.nodeId)}: ${messageOf(error)}`,
     );
@@ -114,8 +116,8 @@ export class Settler {
       attempted: true,
       error: toStoredError(new Error(messageOf(error))),
     };
-    await this.#persist([entry!], this.#record)
-      .catch(() => this.#persist([{ ...entry!, outcome: unstorable }], this.#record))
+    await this.#persist([alone], this.#record)
+      .catch(() => this.#persist([{ ...alone, outcome: unstorable }], this.#record))
       .catch(() => this.parts.onDoubt());
   }
 

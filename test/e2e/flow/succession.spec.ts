@@ -60,6 +60,34 @@ describe('a job that ends under a concurrency limit', () => {
     expect(started).toEqual([0, 'other', 1, 2]);
   });
 
+  it('gives up even a sliver of a slot to work that needs the whole', async () => {
+    const started: unknown[] = [];
+    let other: Promise<unknown> | undefined;
+    const call = handler(
+      'call',
+      (n) => {
+        started.push(n);
+        if (n === 30) other = cyclone.enqueue('other', 'other');
+        return n === 40 ? other!.then(() => {}) : undefined;
+      },
+      ONE,
+    );
+    const providers = [call, handler('other', (input) => void started.push(input))];
+    const { cyclone } = await bootApp({ providers, worker: { concurrency: 1 } });
+    await allFinished(await cyclone.enqueueMany('call', range(60)));
+    expect(started.slice(0, 50)).toContain('other');
+  });
+
+  it('keeps its outcome when the next cannot be leased', async () => {
+    const { cyclone, db, started, settled, release } = await boot({ call: ONE });
+    const [first] = await cyclone.enqueueMany('call', range(2));
+    await settled();
+    await db.query(`ALTER TABLE cyclone_live_steps ADD CHECK (input <> '1' OR worker_id IS NULL)`);
+    release();
+    expect(await first!.finished({ timeout: '10s' })).toBe('completed');
+    expect(started).toEqual([0]);
+  });
+
   it('starts nothing in a queue that was paused meanwhile', async () => {
     const { cyclone, db, settled, release } = await boot({ call: ONE });
     const [first] = await cyclone.enqueueMany('call', range(2));
