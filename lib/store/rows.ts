@@ -4,8 +4,8 @@ import { addressArray, arrayOf, idArray, type Scalar } from './arrays.js';
 import { instant, list, raw, Sql, sql } from './sql.js';
 
 /**
- * `time` is milliseconds, and `tid` an Address that is never null. `json`, `jsonb` and `payload` are JSON text; in
- * the first two JSON's null means NULL, while a payload keeps its null and stores "no value" as NULL.
+ * `time` is milliseconds, and `tid` an Address that is never null. `json`, `jsonb` and `payload` are JSON text. The
+ * first two take null in place of JSON's null, while a payload keeps its null and stores "no value" as NULL.
  */
 type ColumnType =
   'uuid' | 'tid' | 'int' | 'bigint' | 'boolean' | 'text' | 'time' | 'json' | 'jsonb' | 'payload';
@@ -39,7 +39,7 @@ export class Addressed<T> {
     this.ordinal = sql`width_bucket(s.ctid, ${addresses})`;
   }
 
-  /** A column's value for one item. In this an empty text is NULL. */
+  /** A column's value for one item. */
   cell(column: Column<T>, ordinal = this.ordinal): Sql {
     return valueOf(this.items, column, (type, values) => pick(type, values, ordinal));
   }
@@ -111,14 +111,20 @@ function pick(type: ColumnType, values: Scalar[], ordinal: Sql): Sql {
   }
 }
 
-/** A subscript into a text array would walk it from the start, so the texts go end to end with their offsets. */
+/**
+ * A subscript walks an array from its start if that holds texts or a NULL. So the texts go in one string with their
+ * offsets, and NULL is the length -1. A space after each keeps stray surrogates from pairing up.
+ */
 function pickText(values: Scalar[], ordinal: Sql): Sql {
-  const texts = values.map((value) => (value ?? '') as string);
-  const lengths = texts.map((text) => Buffer.byteLength(text));
+  const lengths = values.map((text) => (typeof text === 'string' ? Buffer.byteLength(text) : -1));
   let next = 1;
-  const starts = lengths.map((length) => (next += length) - length);
-  return sql`nullif(convert_from(substring(${Buffer.from(texts.join(''))}::bytea
-    FROM ${pick('int', starts, ordinal)} FOR ${pick('int', lengths, ordinal)}), 'UTF8'), '')`;
+  const starts = lengths.map((length) => {
+    const start = next;
+    next += Math.max(length, 0) + 1;
+    return start;
+  });
+  return sql`convert_from(substring(${Buffer.from(values.join(' '))}::bytea
+    FROM ${pick('int', starts, ordinal)} FOR nullif(${pick('int', lengths, ordinal)}, -1)), 'UTF8')`;
 }
 
 function array(type: ColumnType, values: Scalar[]): Sql {
