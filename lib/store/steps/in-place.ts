@@ -1,9 +1,8 @@
-import type { Address } from '../addresses.js';
 import type { Session } from '../connection/session.js';
 import { FENCE, LEASE_COLUMNS, located } from '../fragments.js';
 import { raw, sql } from '../sql.js';
 import { LEASES_AT_HEADS, LIVE_STEPS, WORKERS } from '../tables.js';
-import type { LeasedStep } from './leases.js';
+import { updateLeased, type LeasedStep } from './leases.js';
 
 // A quick step is leased in place: its row gets a worker, but keeps the state `available` and its entry in the
 // claim index. An update that touches no indexed column costs half as much. Any other lease is listed: its state is
@@ -15,7 +14,10 @@ export const LIVE_STATE = raw(`CASE WHEN s.worker_id IS NULL THEN s.state ELSE '
 /** Assignments that list the lease of a step `s`, if it has one. */
 export const LIST_LEASE = sql`state = ${LIVE_STATE}, listed_worker_id = s.worker_id`;
 
-/** Lists the leases in place of dead workers, so that the sweep finds them. `everywhere` reads every available step. */
+/**
+ * Lists what dead workers have leased in place, so that the sweep finds it. `everywhere` reads every available step;
+ * without it, a lease behind waiting steps is found once those have been claimed.
+ */
 export async function listOrphans(session: Session, everywhere: boolean): Promise<void> {
   const leases = everywhere
     ? sql`(SELECT ctid AS tid, worker_id FROM ${LIVE_STEPS} WHERE state = 'available' AND worker_id IS NOT NULL)`
@@ -28,10 +30,13 @@ export async function listOrphans(session: Session, everywhere: boolean): Promis
     ))`);
 }
 
-/** For steps that have turned out slow. It keeps their addresses true. */
-export async function listLeases(session: Session, steps: readonly LeasedStep[]): Promise<void> {
-  const moved = await session.query<{ ordinal: number; address: Address }>(sql`
+/** For steps that have turned out slow. One that is locked is left for the next time. */
+export function listLeases(session: Session, steps: readonly LeasedStep[]): Promise<void> {
+  return updateLeased(
+    session,
+    steps,
+    sql`
     UPDATE ${LIVE_STEPS} s SET ${LIST_LEASE} FROM ${located(steps, LEASE_COLUMNS)}
-    WHERE ${FENCE} RETURNING v.ordinal, s.ctid AS address`);
-  for (const { ordinal, address } of moved) steps[ordinal - 1]!.address = address;
+    WHERE ${FENCE} AND (SELECT true FROM ${LIVE_STEPS} WHERE ctid = v.tid FOR UPDATE SKIP LOCKED)`,
+  );
 }

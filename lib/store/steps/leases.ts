@@ -3,7 +3,7 @@ import type { Json } from '../../values/payload.js';
 import type { Address } from '../addresses.js';
 import type { Session } from '../connection/session.js';
 import { FENCE, LEASE_COLUMNS, leaseColumns, located } from '../fragments.js';
-import { raw, sql, toPayload } from '../sql.js';
+import { raw, sql, toPayload, type Sql } from '../sql.js';
 import { STEP_INPUT } from '../step-inputs.js';
 import { LEASES_AT_HEADS, LIVE_STEPS } from '../tables.js';
 
@@ -57,14 +57,28 @@ export async function readInput(session: Session, lease: Lease): Promise<Json | 
   return row && toPayload(row.input);
 }
 
-/** Keeps the steps' addresses true. */
-export async function writeProgress(
+/** Runs an UPDATE of steps `s` by their located leases `v`, and notes the addresses to which it has moved them. */
+export async function updateLeased(
+  session: Session,
+  steps: readonly LeasedStep[],
+  update: Sql,
+): Promise<void> {
+  const moved = await session.query<{ ordinal: number; address: Address }>(
+    sql`${update} RETURNING v.ordinal, s.ctid AS address`,
+  );
+  for (const { ordinal, address } of moved) steps[ordinal - 1]!.address = address;
+}
+
+export function writeProgress(
   session: Session,
   reports: readonly (readonly [LeasedStep, Json])[],
 ): Promise<void> {
-  const moved = await session.query<{ ordinal: number; address: Address }>(sql`
+  return updateLeased(
+    session,
+    reports.map(([step]) => step),
+    sql`
     UPDATE ${LIVE_STEPS} s SET progress = v.progress
     FROM ${located(reports, { ...leaseColumns(([lease]) => lease), progress: ['payload', ([, value]) => value] })}
-    WHERE ${FENCE} RETURNING v.ordinal, s.ctid AS address`);
-  for (const { ordinal, address } of moved) reports[ordinal - 1]![0].address = address;
+    WHERE ${FENCE}`,
+  );
 }

@@ -1,11 +1,11 @@
 import { expect, it } from 'vitest';
 import { bootApp, handler, type TestApp } from '../../support/app.js';
 import { describeOnServer } from '../../support/database.js';
-import { countOf } from '../../support/rows.js';
+import { begin, countOf } from '../../support/rows.js';
 import { allFinished } from '../../support/runs.js';
 import { gate, until } from '../../support/until.js';
 import { bootBehindProxy } from '../faults/support.js';
-import { echo, flow, stepsOf } from './helpers.js';
+import { echo, flow, heldStep, stepsOf } from './helpers.js';
 
 const IN_PLACE = `cyclone_live_steps WHERE state = 'available' AND worker_id IS NOT NULL`;
 
@@ -21,7 +21,7 @@ const NEVER_LIST = `
   EXECUTE FUNCTION never_list()`;
 
 /** A worker that has found a kind to be quick, and a producer whose steps it must therefore claim in place. */
-async function quickKind(worker = {}) {
+async function quickKind(worker = {}, other = echo) {
   const held = gate();
   const seen: unknown[] = [];
   const provider = handler('quick', (input) => {
@@ -29,7 +29,7 @@ async function quickKind(worker = {}) {
     seen.push(input);
     return input === 'stuck' ? held.opened.then(() => input) : input;
   });
-  const owner = await bootBehindProxy({ providers: [provider, echo], worker: { lease: '10m', ...worker } });
+  const owner = await bootBehindProxy({ providers: [provider, other], worker: { lease: '10m', ...worker } });
   const producer = await bootApp({ db: owner.db });
   await allFinished(await producer.cyclone.enqueueMany('quick', Array(100).fill('warm')));
   await owner.db.query(NEVER_LIST);
@@ -65,6 +65,26 @@ describeOnServer('a step that is leased in place', () => {
     await stuck();
     await db.query('DROP TRIGGER never_list ON cyclone_live_steps');
     await until(() => countOf(db, `cyclone_live_steps WHERE state = 'running' AND listed_worker_id = 1`));
+    open();
+    expect(await job.result()).toBe('stuck');
+  });
+
+  it('holds up no cancel of another step while its row is locked', async () => {
+    const slow = heldStep();
+    const { owner, cyclone, db, stuck, open } = await quickKind({}, slow.provider);
+    const job = await cyclone.enqueue('quick', 'stuck');
+    await stuck();
+    const holder = await begin(db);
+    await holder.query(`SELECT FROM ${IN_PLACE} FOR UPDATE`);
+    // Each check for cancels ends by listing the leases that have lasted this long.
+    await until(() => countOf(db, `${IN_PLACE} AND started_at < now() - interval '200 ms'`));
+    for (const index of [0, 1]) {
+      const other = await owner.cyclone.enqueue('held', index);
+      await slow.started(index + 1);
+      await other.cancel();
+      await until(() => slow.signals[index]!.aborted, { timeout: 10_000 });
+    }
+    await holder.query('ROLLBACK');
     open();
     expect(await job.result()).toBe('stuck');
   });
@@ -131,7 +151,8 @@ describeOnServer('a step that is leased in place', () => {
     await cyclone.queues.pause('default');
     const job = await cyclone.enqueue('quick', 'parcel');
     await owner.engine.runDue();
-    const dropped = owner.proxy.dropReply(/quick/);
+    // A notification may name the kind too, but only a claim has the last priority.
+    const dropped = owner.proxy.dropReply(/quick.*2147483647/s);
     await cyclone.queues.resume('default');
     await dropped;
     expect(await job.result({ timeout: '10s' })).toBe('parcel');
