@@ -38,7 +38,7 @@ CREATE TABLE cyclone_live_steps (
   queue text COLLATE "C" NOT NULL,
   -- No index may use this, lease_generation or started_at, so that a lease can be a heap-only update.
   worker_id bigint,
-  -- The same, while the state is 'running'.
+  -- A copy of worker_id for an index to use, set only while the state is 'running'.
   listed_worker_id bigint,
   started_at timestamptz,
   deadline_at timestamptz,
@@ -63,9 +63,9 @@ CREATE TABLE cyclone_live_steps (
 -- The claim index.
 CREATE INDEX cyclone_live_steps_available ON cyclone_live_steps (route, suspect, priority, position) INCLUDE (run_at)
   WHERE state = 'available';
--- The steps that are neither there nor in the next. No test of the state implies this condition, so only counts and
--- searches come here.
-CREATE INDEX cyclone_live_steps_held ON cyclone_live_steps (kind, queue, state)
+-- Pending, scheduled and paused steps. No plain test of the state implies this condition, so the planner uses the
+-- index only for the counts and searches that repeat it.
+CREATE INDEX cyclone_live_steps_unready ON cyclone_live_steps (kind, queue, state)
   WHERE nullif(state, 'available') <> 'running';
 CREATE INDEX cyclone_live_steps_running ON cyclone_live_steps (listed_worker_id) WHERE listed_worker_id IS NOT NULL;
 CREATE INDEX cyclone_live_steps_scheduled ON cyclone_live_steps (run_at) WHERE state = 'scheduled';

@@ -79,6 +79,7 @@ export function lockCandidates(session: Session, asks: readonly LimitedAsk[]): P
     ORDER BY ask, priority, position`);
 }
 
+/** Its leases are always listed, since a budget counts only the steps whose state is `running`. */
 export function writeAdmission(
   session: Session,
   lessee: Lessee,

@@ -27,7 +27,10 @@ export function lockGates(space: Sql, source: Sql): Sql {
   ) stripes`;
 }
 
-/** Removes due checks and gives their gates, locked, with the number of checks of each. A gate that another transaction is examining is left. */
+/**
+ * Removes due checks and gives their gates, locked, with the number of checks of each. A gate that another
+ * transaction is examining is left.
+ */
 export function takeChecks(session: Session, limit: number): Promise<{ gate: string; checks: number }[]> {
   return session.query(sql`
     WITH due AS MATERIALIZED (

@@ -28,7 +28,8 @@ export interface RunQuery extends IdRange {
 /** Live steps that are read through the primary key before a pass over all of them becomes the cheaper way. */
 const RECENT_STEPS = 20_000;
 
-const HELD = raw(`nullif(s.state, 'available') <> 'running'`);
+/** The condition of the index of pending, scheduled and paused steps. */
+const UNREADY = raw(`nullif(s.state, 'available') <> 'running'`);
 
 /** Newest first. */
 export function listRuns(session: Session, query: RunQuery, limit: number): Promise<RunHeader[]> {
@@ -77,14 +78,14 @@ function indexed(index: RunIndex, query: RunQuery, newest?: number, condition = 
  */
 function liveJobs(query: RunQuery): Sql {
   const steps = sql`SELECT run_id, node_id, kind, halt FROM ${LIVE_STEPS} s`;
-  const firstHeld = (after: Sql): Sql => sql`
-    SELECT kind, queue, state FROM ${LIVE_STEPS} s WHERE ${HELD} AND ${after} ORDER BY kind, queue, state LIMIT 1`;
+  const firstUnready = (after: Sql): Sql => sql`
+    SELECT kind, queue, state FROM ${LIVE_STEPS} s WHERE ${UNREADY} AND ${after} ORDER BY kind, queue, state LIMIT 1`;
   return sql`SELECT s.run_id AS id FROM (
       ${steps} WHERE listed_worker_id IS NOT NULL
       UNION ALL
-      SELECT found.* FROM (WITH RECURSIVE ${looseScan('groups', ['kind', 'queue', 'state'], firstHeld)} SELECT * FROM groups) g
+      SELECT found.* FROM (WITH RECURSIVE ${looseScan('groups', ['kind', 'queue', 'state'], firstUnready)} SELECT * FROM groups) g
       CROSS JOIN LATERAL (
-        ${steps} WHERE ${HELD} AND s.kind = g.kind AND s.queue = g.queue AND s.state = g.state OFFSET 0
+        ${steps} WHERE ${UNREADY} AND s.kind = g.kind AND s.queue = g.queue AND s.state = g.state OFFSET 0
       ) found
       WHERE ${isNamed(raw('g.kind'), query)}
         AND CASE g.state WHEN 'paused' THEN 'paused' ELSE 'running' END = ANY (${query.states}::text[])

@@ -5,7 +5,7 @@ import { HEADS, type Stream } from './streams.js';
 
 export interface Survey {
   readonly now: number;
-  /** Every stream that has an available step, with the key of its first. */
+  /** Every stream that has a claimable step, with the key of its first. */
   readonly heads: readonly Stream[];
   readonly pausedQueues: readonly string[];
   /** The answer to each of the given questions. */

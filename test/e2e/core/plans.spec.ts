@@ -1,17 +1,22 @@
 import { expect, it } from 'vitest';
 import { GATES_DUE } from '../../../lib/store/admission/gate-checks.js';
 import { uniqueKeysOf } from '../../../lib/store/admission/keys.js';
+import { readLines } from '../../../lib/store/admission/parked-steps.js';
 import { commit } from '../../../lib/store/commit.js';
 import type { Session } from '../../../lib/store/connection/session.js';
+import { orphanedSteps, RECOVERY_DUE } from '../../../lib/store/fleet/workers.js';
 import { countRuns, listRuns } from '../../../lib/store/queries/list-runs.js';
 import { takeMessages } from '../../../lib/store/runs/inbox.js';
 import { finishedStreams, purgeRoots } from '../../../lib/store/runs/purge-runs.js';
 import { lockRuns } from '../../../lib/store/runs/read-runs.js';
 import { readStatus } from '../../../lib/store/runs/read-status.js';
 import { WAIT_DUE } from '../../../lib/store/runs/timers.js';
-import { raw, sql } from '../../../lib/store/sql.js';
+import { raw, render, sql } from '../../../lib/store/sql.js';
 import { claimSteps } from '../../../lib/store/steps/claim-steps.js';
 import { tellChildren } from '../../../lib/store/steps/halt-steps.js';
+import { listLeases, listOrphans } from '../../../lib/store/steps/in-place.js';
+import { leasesOf } from '../../../lib/store/steps/leases.js';
+import { routeOf } from '../../../lib/store/steps/streams.js';
 import { survey } from '../../../lib/store/steps/survey.js';
 import { LOWEST_ID } from '../../../lib/values/ids.js';
 import { defineStep } from '../../../src/index.js';
@@ -166,6 +171,69 @@ describeOnServer('with statistics taken on an empty table that has since grown',
     await db.query(`ALTER TABLE ${table} SET (autovacuum_enabled = false)`);
     expect(await costly()).toEqual([]);
     await db.query(`ANALYZE ${table}`);
+    expect(await costly()).toEqual([]);
+  });
+});
+
+describeOnServer('among many live steps in every state', () => {
+  const GATE = 'concurrency:job\n';
+  const lessee = { workerId: 1, quick: true, timed: false };
+  const stream = { kind: 'job', queue: 'default', suspect: false, priority: 0, position: 0 };
+  const steps = (count: number, state: string, worker = 'NULL') => `
+    INSERT INTO cyclone_live_steps (run_id, node, item, route, position, lease_generation, created_at, run_at, priority,
+      state, kind, queue, worker_id, listed_worker_id, gate, concurrency_gate)
+    SELECT gen_random_uuid(), 0, -1, ${render(routeOf('v'), '').text}, n, 1, now(), now() + interval '1 day', 0,
+      '${state}', kind, queue, ${worker}, ${state === 'running' ? worker : 'NULL'},
+      ${state === 'pending' ? `'${GATE}'` : 'NULL'}, ${worker === '1' ? `'${GATE}'` : 'NULL'}
+    FROM (VALUES ('job', 'default')) v (kind, queue), generate_series(1, ${count}) n;`;
+
+  const operations: Record<string, (session: Session) => Promise<unknown>> = {
+    poll: (session) => survey(session, [RECOVERY_DUE]),
+    claim: (session) => claimSteps(session, lessee, [{ ...stream, worstPriority: 0, count: 2 }]),
+    list: async (session) => listLeases(session, (await leasesOf(session, 1)).slice(-1)),
+    sweep: (session) => listOrphans(session, false),
+    orphans: (session) => orphanedSteps(session, 2),
+    lines: (session) => readLines(session, [GATE]),
+    heir: async (session) => {
+      const [step] = await leasesOf(session, 1);
+      const outcome = { state: 'completed', attempted: true } as const;
+      const ended = [{ step: step!, outcome, bequest: { prefix: GATE } }];
+      const { heirs } = await commit(session, { ended, lessee: { ...lessee, quick: false } });
+      expect(heirs).toHaveLength(1);
+    },
+  };
+
+  it.each([
+    ['no steps', ''],
+    ['only leases in place', steps(300, 'available', '2')],
+    ['only parked steps', steps(300, 'pending')],
+  ])('no index is walked with statistics that saw %s', async (_, seen) => {
+    const { db, engine } = await bootApp();
+    await db.query(`ALTER TABLE cyclone_live_steps SET (autovacuum_enabled = false); ${seen}
+      ANALYZE cyclone_live_steps; DELETE FROM cyclone_live_steps;
+      INSERT INTO cyclone_workers (expires_at, expired, max_reclaims, schema_version, tag, host, pid, kinds, features, workflows)
+      VALUES (now(), true, 5, 1, '', '', 1, '{}', '{}', '{}')`);
+    await db.query(steps(1, 'running', '1') + steps(2, 'pending'));
+    const costly = () =>
+      engine.runtime.db.transaction(async (session) => {
+        const fetched: [string, number][] = [];
+        await session.query(raw('SAVEPOINT untouched'));
+        for (const [name, operate] of Object.entries(operations)) {
+          const before = await blocks(session, `${db.schema}.cyclone_live_steps`);
+          await operate(session);
+          fetched.push([name, (await blocks(session, `${db.schema}.cyclone_live_steps`)) - before]);
+        }
+        await session.query(raw('ROLLBACK TO untouched'));
+        return fetched.filter(([, count]) => count > 120);
+      });
+    await costly();
+    await db.query(
+      ['available', 'pending', 'scheduled'].map((state) => steps(6000, state)).join('') +
+        steps(6000, 'running', '3'),
+    );
+    expect(await costly()).toEqual([]);
+    // Planned afresh, the table has its true size and the same statistics.
+    await db.query('ALTER TABLE cyclone_live_steps SET (autovacuum_enabled = false)');
     expect(await costly()).toEqual([]);
   });
 });
