@@ -2,8 +2,14 @@ import type { Changes } from '../run/changes.js';
 import type { Verdict } from '../run/outcome.js';
 import type { Run } from '../run/run.js';
 import { toAddress, type Address } from './addresses.js';
-import type { GateRule } from './admission/claim-limited.js';
-import { BEQUEST_COLUMNS, leaseHeirs, toHeir, type Heir, type HeirAsJson } from './admission/heirs.js';
+import {
+  BEQUEST_COLUMNS,
+  leaseHeirs,
+  toHeir,
+  type Bequest,
+  type Heir,
+  type HeirAsJson,
+} from './admission/heirs.js';
 import { arrayOf } from './arrays.js';
 import type { Session } from './connection/session.js';
 import { refuseIfLacking, workersLacking } from './fleet/features.js';
@@ -19,8 +25,8 @@ import { GATE_CHECKS, LIVE_STEPS, NOW, RETIRED_KINDS, RUNS } from './tables.js';
 export interface EndedStep {
   readonly step: LeasedStep;
   readonly outcome: Verdict;
-  /** The concurrency budget in which it leaves its place to an heir. */
-  readonly bequest?: GateRule;
+  /** Set if it leaves its place to an heir. */
+  readonly bequest?: Bequest;
 }
 
 /** A run's next state, worked out from the revision before it, and the rows that go with that. */
@@ -82,7 +88,11 @@ export async function commit(session: Session, request: Commit): Promise<Committ
   const ordinals = new Map(updates.map(({ run }, index) => [run.id, index + 1]));
   const owners = updates.length === 0 ? [] : ended.map(({ step }) => ordinals.get(step.runId) ?? 0);
   if (ended.length > 0) {
-    parts.push(moveToHistory(addressed!, owners), ARCHIVE, missing('refused', 'moved', ended.length));
+    parts.push(
+      moveToHistory(addressed!, owners, lessee && BEQUEST_COLUMNS),
+      ARCHIVE,
+      missing('refused', 'moved', ended.length),
+    );
     results.push(indexesIn('refused'));
     if (lessee) {
       parts.push(leaseHeirs(raw('moved'), lessee));
@@ -154,14 +164,18 @@ export function featuresOf(created: readonly Changes[]): string[] {
 
 const LEASE_COLUMNS = leaseColumns<EndedStep>(({ step }) => step);
 
-function moveToHistory(ended: Addressed<EndedStep>, owners: readonly number[]): Sql {
+function moveToHistory(
+  ended: Addressed<EndedStep>,
+  owners: readonly number[],
+  more?: Columns<EndedStep>,
+): Sql {
   return sql`deleted AS (
     DELETE FROM ${LIVE_STEPS} s WHERE ${fenceAt(ended, LEASE_COLUMNS)}
     RETURNING ${ARCHIVED_COLUMNS}, ${ended.ordinal} AS ordinal
   ), moved AS NOT MATERIALIZED (
     SELECT *, ${ended.cells(
       {
-        ...BEQUEST_COLUMNS,
+        ...more,
         owner: ['int', (_, index) => owners[index] ?? 0],
         state: ['text', ({ outcome }) => outcome.state],
         attempted: ['boolean', ({ outcome }) => outcome.attempted],

@@ -1,8 +1,7 @@
 import { budgetsOf } from '../flow/budgets.js';
 import type { Outcome } from '../run/outcome.js';
 import type { Runtime } from '../runtime/runtime.js';
-import type { GateRule } from '../store/admission/claim-limited.js';
-import type { Heir } from '../store/admission/heirs.js';
+import type { Bequest, Heir } from '../store/admission/heirs.js';
 import type { Lessee } from '../store/steps/claim-steps.js';
 import type { Backlog } from './backlog.js';
 import type { Capacity, HeldStep, Pace } from './capacity.js';
@@ -22,7 +21,7 @@ interface Parts {
  * line. That takes no statement of its own, where a release and a claim take two transactions.
  */
 export class Succession {
-  readonly #rules = new Map<Pace, GateRule | undefined>();
+  readonly #bequests = new Map<Pace, Bequest | undefined>();
 
   constructor(
     private readonly runtime: Runtime,
@@ -30,15 +29,15 @@ export class Succession {
   ) {}
 
   /** The budget in which a step leaves its place, if it does. It must not while other work waits for the room. */
-  bequestOf({ pace, pool, workerId }: HeldStep, outcome: Outcome): GateRule | undefined {
+  bequestOf({ pace, pool, workerId }: HeldStep, outcome: Outcome): Bequest | undefined {
     const { backlog, membership, dispatcher } = this.parts;
     if (!pace.served.settings.concurrency || pace.isExclusive || outcome.state === 'requeued')
       return undefined;
     if (dispatcher().draining || workerId !== membership.id) return undefined;
     if (pool.isNearlyFull && backlog.hasWorkFor(pool)) return undefined;
-    if (!this.#rules.has(pace))
-      this.#rules.set(pace, budgetsOf(pace.served.kind, pace.served.settings).concurrency);
-    return this.#rules.get(pace);
+    if (!this.#bequests.has(pace))
+      this.#bequests.set(pace, budgetsOf(pace.served.kind, pace.served.settings).concurrency);
+    return this.#bequests.get(pace);
   }
 
   /** Undefined while the worker has no lease. */

@@ -197,7 +197,7 @@ describeOnServer('among many live steps in every state', () => {
     heir: async (session) => {
       const [step] = await leasesOf(session, 1);
       const outcome = { state: 'completed', attempted: true } as const;
-      const ended = [{ step: step!, outcome, bequest: { prefix: GATE } }];
+      const ended = [{ step: step!, outcome, bequest: { prefix: GATE, limit: 1 } }];
       const { heirs } = await commit(session, { ended, lessee: { ...lessee, quick: false } });
       expect(heirs).toHaveLength(1);
     },

@@ -7,6 +7,7 @@ import { gate, until } from '../../support/until.js';
 import { examined } from './support.js';
 
 const ONE = { concurrency: { limit: 1 } };
+const HANDED_ON = 'cyclone_steps a JOIN cyclone_steps b ON b.started_at = a.finished_at';
 
 /** Handlers that note their input. The first to start waits for `release`. */
 async function boot(steps: Record<string, StepOptions>, concurrency = 10) {
@@ -32,8 +33,7 @@ describe('a job that ends under a concurrency limit', () => {
     release();
     await allFinished(jobs);
     expect(started).toEqual(range(20));
-    const handedOn = `cyclone_steps a JOIN cyclone_steps b ON b.input::int = a.input::int + 1 AND b.started_at = a.finished_at`;
-    expect(await countOf(db, handedOn)).toBe(19);
+    expect(await countOf(db, `${HANDED_ON} AND b.input::int = a.input::int + 1`)).toBe(19);
   });
 
   it('does not pass over an older step of another kind that shares the budget', async () => {
@@ -88,6 +88,19 @@ describe('a job that ends under a concurrency limit', () => {
     expect(started).toEqual([0]);
   });
 
+  it('leaves no heir once a newer build has lowered the limit', async () => {
+    const held = gate();
+    const limitedTo = (limit: number) => [handler('call', () => held.opened, { concurrency: { limit } })];
+    const { cyclone, db } = await bootApp({ providers: limitedTo(2) });
+    const jobs = await cyclone.enqueueMany('call', range(6));
+    await until(async () => (await countOf(db, `cyclone_steps WHERE state = 'pending'`)) === 4);
+    await until(async () => (await countOf(db, `cyclone_steps WHERE state = 'running'`)) === 2);
+    await (await bootApp({ db, providers: limitedTo(1) })).cyclone.drain();
+    held.open();
+    await allFinished(jobs);
+    expect(await countOf(db, HANDED_ON)).toBe(0);
+  });
+
   it('starts nothing in a queue that was paused meanwhile', async () => {
     const { cyclone, db, settled, release } = await boot({ call: ONE });
     const [first] = await cyclone.enqueueMany('call', range(2));
@@ -109,6 +122,6 @@ describe('a job that ends under a concurrency limit', () => {
     await settled();
     release();
     await allFinished([first, misplaced]);
-    expect(await countOf(db, 'cyclone_steps a JOIN cyclone_steps b ON b.started_at = a.finished_at')).toBe(0);
+    expect(await countOf(db, HANDED_ON)).toBe(0);
   });
 });
