@@ -16,7 +16,7 @@ import { refuseIfLacking, workersLacking } from './fleet/features.js';
 import { SNAPSHOT_IS_CURRENT } from './fleet/retirement.js';
 import { ARCHIVE, ARCHIVED_COLUMNS, checkGates, fenceAt, leaseColumns, reportEnded } from './fragments.js';
 import { insertChanges, runColumns } from './insert-changes.js';
-import { Addressed, rows } from './rows.js';
+import { Addressed, rows, type Columns } from './rows.js';
 import { jsonOrNull, list, millis, raw, sql, type Sql } from './sql.js';
 import type { Lessee } from './steps/claim-steps.js';
 import type { LeasedStep } from './steps/leases.js';
