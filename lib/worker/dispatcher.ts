@@ -99,7 +99,9 @@ export class Dispatcher {
       const waited = step.waited === undefined ? undefined : Math.max(0, step.waited + now - step.leasedAt);
       this.runtime.events.emit({ ...stepEvent('step.started', { step }), waited });
     }
-    execute(this.runtime, attempt).then(
+    // A scope of its own, or what a handler sets with `enterWith` would reach the handlers after it.
+    const ending = new AsyncResource('cyclone').runInAsyncScope(execute, undefined, this.runtime, attempt);
+    ending.then(
       (outcome) => this.#finish(attempt, outcome),
       (error: unknown) => this.#finish(attempt, failureOf(attempt, error)),
     );

@@ -296,3 +296,15 @@ it("keeps a caller's AsyncLocalStorage out of handlers", async () => {
   });
   expect(new Set(results)).toEqual(new Set(['clean']));
 });
+
+it('keeps what one handler has entered in an AsyncLocalStorage from the next', async () => {
+  const storage = new AsyncLocalStorage<number>();
+  const enter = handler('enter', (tenant) => {
+    const found = storage.getStore() ?? 'clean';
+    storage.enterWith(tenant);
+    return found;
+  });
+  const { cyclone } = await bootApp({ providers: [enter], worker: { concurrency: 2 } });
+  const jobs = await cyclone.enqueueMany('enter', Array(20).fill(1));
+  expect(new Set(await Promise.all(jobs.map((job) => job.result())))).toEqual(new Set(['clean']));
+});
