@@ -6,7 +6,10 @@ export const COMMIT = /COMMIT\0/;
 /** The message with which the server ends each reply. */
 const READY = Buffer.from('Z\0\0\0\x05');
 
-type Matcher = Pick<RegExp, 'test'>;
+/** A RegExp is one. */
+interface Matcher {
+  test(request: string, connection: object): boolean;
+}
 
 interface Link {
   client: Socket;
@@ -133,7 +136,7 @@ export class DatabaseProxy {
 
   private inspect(link: Link, bytes: Buffer): void {
     for (const trap of this.traps) {
-      if (!trap.request.test(bytes.toString('latin1'))) continue;
+      if (!trap.request.test(bytes.toString('latin1'), link)) continue;
       this.traps.delete(trap);
       return trap.spring(link);
     }

@@ -4,7 +4,7 @@ import { describeOnServer } from '../../support/database.js';
 import { begin, countOf } from '../../support/rows.js';
 import { allFinished } from '../../support/runs.js';
 import { gate, until } from '../../support/until.js';
-import { bootBehindProxy } from '../faults/support.js';
+import { bootBehindProxy, committing } from '../faults/support.js';
 import { echo, flow, heldStep, stepsOf } from './helpers.js';
 
 const IN_PLACE = `cyclone_live_steps WHERE state = 'available' AND worker_id IS NOT NULL`;
@@ -152,7 +152,7 @@ describeOnServer('a step that is leased in place', () => {
     const job = await cyclone.enqueue('quick', 'parcel');
     await owner.engine.runDue();
     // A notification may name the kind too, but only a claim has the last priority.
-    const dropped = owner.proxy.dropReply(/quick.*2147483647/s);
+    const dropped = owner.proxy.dropReply(committing(/quick.*2147483647/s));
     await cyclone.queues.resume('default');
     await dropped;
     expect(await job.result({ timeout: '10s' })).toBe('parcel');

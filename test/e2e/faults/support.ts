@@ -8,10 +8,15 @@ import { COMMIT, DatabaseProxy } from '../../support/proxy.js';
 /** `describe` for suites that start and stop servers of their own. */
 export const describeWithBinaries = describe.runIf(findPostgresBinaries());
 
-/** Matches the first COMMIT after a statement. */
+/** Matches the first COMMIT after a statement, on its connection. */
 export function commitAfter(statement: RegExp) {
-  let seen = false;
-  return { test: (request: string) => (seen ||= statement.test(request)) && COMMIT.test(request) };
+  const seen = new Set<object>();
+  return {
+    test(request: string, connection: object) {
+      if (statement.test(request)) seen.add(connection);
+      return seen.has(connection) && COMMIT.test(request);
+    },
+  };
 }
 
 /** The request that commits a lone statement. Behind a pooler, each has a transaction around it. */

@@ -1,9 +1,11 @@
 import { describe, expect, it } from 'vitest';
 import { defineStep, type StepOptions } from '../../../src/index.js';
 import { bootApp, handler } from '../../support/app.js';
+import { describeOnServer } from '../../support/database.js';
 import { countOf } from '../../support/rows.js';
 import { allFinished, range } from '../../support/runs.js';
 import { gate, until } from '../../support/until.js';
+import { bootBehindProxy, committing } from '../faults/support.js';
 import { examined } from './support.js';
 
 const ONE = { concurrency: { limit: 1 } };
@@ -123,5 +125,23 @@ describe('a job that ends under a concurrency limit', () => {
     release();
     await allFinished([first, misplaced]);
     expect(await countOf(db, HANDED_ON)).toBe(0);
+  });
+});
+
+describeOnServer('an heir', () => {
+  it('is handed back, and runs once, when the reply that names it is lost', async () => {
+    const held = gate();
+    const started: number[] = [];
+    const provider = handler('call', (n) => (started.push(n), held.opened.then(() => 'parcel')), ONE);
+    const { cyclone, db, proxy } = await bootBehindProxy({ providers: [provider], worker: { lease: '10m' } });
+    const jobs = await cyclone.enqueueMany('call', range(2));
+    await until(() => started.length === 1);
+    await until(() => countOf(db, `cyclone_steps WHERE state = 'pending'`));
+    const dropped = proxy.dropReply(committing(/parcel/));
+    held.open();
+    await dropped;
+    await allFinished(jobs);
+    expect(started).toEqual([0, 1]);
+    expect(await countOf(db, 'cyclone_steps WHERE lease_generation = 2 AND reclaims = 0')).toBe(1);
   });
 });
