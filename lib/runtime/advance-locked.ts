@@ -8,7 +8,7 @@ import type { Session } from '../store/connection/session.js';
 import { runsNeedingRetiredKinds } from '../store/fleet/kind-usage.js';
 import { takeMessages, takePage } from '../store/runs/inbox.js';
 import { lockRuns, readRuns, type LoadedRun } from '../store/runs/read-runs.js';
-import { haltSteps, stepsOfRuns, tellChildren } from '../store/steps/halt-steps.js';
+import { haltSteps, lockSteps, stepsOfRuns, tellChildren } from '../store/steps/halt-steps.js';
 import { forgetUnstarted } from '../store/steps/revive.js';
 import type { News } from './news.js';
 import { planAdvances, type Planned, type Task } from './plan-advances.js';
@@ -34,6 +34,8 @@ export interface LockedResult {
   readonly messaged: Set<string>;
 }
 
+/** Milliseconds. A deadline may pass while its run is being advanced. */
+const DEADLINE_MARGIN = 5000;
 const TICK: RunEvent = { type: 'tick' };
 
 /**
@@ -58,6 +60,10 @@ export async function advanceLocked(
   for (const { id } of round.runs) runtime.runs.take(id);
   if (round.runs.length > 0) runtime.hints.publish(round.news);
   return round;
+}
+
+function isEnd({ type }: RunEvent): boolean {
+  return type === 'ended';
 }
 
 /** Runs that are advanced together, by id, each as it now stands. */
@@ -86,6 +92,7 @@ class LockedRound implements LockedResult {
     const all = groupOf(loaded);
     const { taken, backlogs } = await takeMessages(this.session, [...all.keys()]);
     const together = groupOf(loaded.filter(({ run }) => !backlogs.has(run.id)));
+    await this.#endBeforeStopping(together, taken);
     await this.#apply(together, (id) =>
       taken.has(id) || !this.event ? [...(taken.get(id) ?? []), TICK] : undefined,
     );
@@ -99,6 +106,36 @@ class LockedRound implements LockedResult {
       }
       await this.#applyEvent(alone);
     }
+  }
+
+  /**
+   * A step can end until its row is locked. A run that is about to be stopped hears of all such ends first, or it
+   * might be undone although every node has completed. Leaves the other events in `taken`.
+   */
+  async #endBeforeStopping(group: Group, taken: Map<string, RunEvent[]>): Promise<void> {
+    const stopping = [...group.values()].flatMap(({ run }) =>
+      this.#isStopping(run, taken.get(run.id)) ? run.id : [],
+    );
+    if (stopping.length === 0) return;
+    await lockSteps(this.session, stopping);
+    const late = (await takeMessages(this.session, stopping)).taken;
+    const ends = new Map<string, RunEvent[]>();
+    for (const id of stopping) {
+      const events = [...(taken.get(id) ?? []), ...(late.get(id) ?? [])];
+      if (events.some(isEnd)) ends.set(id, events.filter(isEnd));
+      if (events.length > 0)
+        taken.set(
+          id,
+          events.filter((event) => !isEnd(event)),
+        );
+    }
+    await this.#apply(group, (id) => ends.get(id));
+  }
+
+  #isStopping({ progress }: Run, waiting: readonly RunEvent[] = []): boolean {
+    if (progress.ending) return false;
+    const isLate = (progress.deadlineAt ?? Infinity) <= this.runtime.clock.now() + DEADLINE_MARGIN;
+    return isLate || [this.event, ...waiting].some((event) => event?.type === 'cancel');
   }
 
   async #applyEvent(group: Group): Promise<void> {

@@ -30,6 +30,12 @@ export function jobsAmong(runIds: readonly string[]): Sql {
   return sql`${stepsOfRuns(runIds)} AND s.node = 0 AND s.item = -1 AND s.node_id IS NULL`;
 }
 
+/** Waits for the outcomes of these runs' steps that are being written, and holds back any other. */
+export async function lockSteps(session: Session, runIds: readonly string[]): Promise<void> {
+  await session.query(sql`
+    SELECT count(*) FROM (SELECT FROM ${LIVE_STEPS} s WHERE ${stepsOfRuns(runIds)} FOR UPDATE) locked`);
+}
+
 /** Applies a halt to the live steps `s` that match. A `stop` that awaits steps needs a transaction. */
 export async function haltSteps(session: Session, steps: Sql, halt: Halt): Promise<HaltedRun[]> {
   if (halt.type !== 'stop') return setPaused(session, steps, halt.type === 'pause');

@@ -178,8 +178,49 @@ describeOnServer.each(['job', 'workflow'])('a cancel that races the completion o
     expect([changed, outcome]).toEqual(
       state === 'cancelled' ? [true, 'cancelled'] : [false, 'already-finished'],
     );
-    // A cancel of a workflow holds the run's lock while it waits, so only a job's completion can get in first.
-    expect(state).toBe(type === 'job' && first === 'completion' ? 'completed' : 'cancelled');
-    expect(await countOf(db, 'cyclone_steps')).toBe(1);
+    expect(state).toBe(first === 'completion' ? 'completed' : 'cancelled');
+    expect(await db.query('SELECT state FROM cyclone_steps')).toEqual([{ state }]);
+  });
+});
+
+describeOnServer('a last step whose outcome is committing', () => {
+  it.each(['cancel', 'deadline'])('completes its run, and a %s undoes nothing', async (stop) => {
+    const [held, undo] = [heldStep(), notingStep('undo')];
+    const { cyclone, db, engine } = await bootApp({ providers: [echo, held.provider, undo.provider] });
+    const Saga = flow('saga', (w) => w.step('b', 'held', w.step('a', 'echo', 1, { compensate: 'undo' })));
+    const run = await cyclone.submit(Saga, null, { deadline: '1h' });
+    await held.started();
+    const holder = await lock(db, 'cyclone_live_steps');
+    held.open();
+    await untilBlocked(db, holder);
+    const stopping = stop === 'cancel' ? run.cancel() : engine.advanceClock(2 * HOUR);
+    await untilBlocked(db, holder, 2);
+    await holder.query('COMMIT');
+    await stopping;
+    expect(await run.finished()).toBe('completed');
+    expect(undo.inputs).toEqual([]);
+  });
+
+  it("completes a child that its parent's cancel has yet to reach, and its parent undoes it whole", async () => {
+    const [held, undo] = [heldStep(), notingStep('undo')];
+    const { cyclone, db } = await bootApp({ providers: [echo, held.provider, undo.provider] });
+    const Saga = flow('saga', (w) => w.step('b', 'held', w.step('a', 'echo', 'a', { compensate: 'undo' })));
+    const Parent = flow('parent', (w) => w.child('child', Saga, 'child', { compensate: 'undo' }));
+    const run = await cyclone.submit(Parent, null);
+    await held.started();
+    const holder = await lock(db, 'cyclone_live_steps');
+    await run.cancel();
+    await untilBlocked(db, holder);
+    await holder.query(`
+      WITH ended AS (DELETE FROM cyclone_live_steps RETURNING *), archived AS (
+        INSERT INTO cyclone_finished_steps (run_id, node, item, node_id, finished_at, state, output)
+        SELECT run_id, node, item, node_id, now(), 'completed', input FROM ended
+      )
+      INSERT INTO cyclone_inbox (run_id, event)
+      SELECT run_id, json_build_object('type', 'ended', 'node', node, 'item', item, 'state', 'completed') FROM ended;
+      COMMIT`);
+    expect(await run.finished()).toBe('cancelled');
+    expect(undo.inputs).toEqual([{ input: 'child', output: 'a' }]);
+    held.open();
   });
 });
