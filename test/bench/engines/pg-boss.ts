@@ -18,7 +18,7 @@ const open: OpenEngine = async ({ url, work, sql, handle }) => {
     await boss.createQueue(queue, { notify: true, retryLimit: 0, policy: POLICIES[work.key ?? 'limit'] });
   }
   const flow = work.graph?.shape === 'deep' ? undefined : work.graph;
-  let resolver: Promise<void> | undefined;
+  let loops: Promise<void>[] = [];
   let stopping = false;
 
   const optionsOf = (job: Job) => ({
@@ -48,6 +48,23 @@ const open: OpenEngine = async ({ url, work, sql, handle }) => {
     }));
   }
 
+  /** Its workers take one job at a time only by polling, so this fetches in batches and completes each job alone. */
+  async function runApart() {
+    const client = await sql.connect();
+    const db: Db = { executeSql: (text, values) => client.query(text, values) };
+    while (!stopping) {
+      const batch: Batch = await boss.fetch(FIRST_QUEUE, { batchSize: 50 });
+      for (const job of batch) {
+        await client.query('BEGIN');
+        await runBatch([job], db);
+        await boss.complete(FIRST_QUEUE, job.id, undefined, { db });
+        await client.query('COMMIT');
+      }
+      if (batch.length === 0) await pause(20);
+    }
+    client.release();
+  }
+
   async function resolveFlows() {
     while (!stopping) {
       await boss.resolveFlow();
@@ -69,6 +86,7 @@ const open: OpenEngine = async ({ url, work, sql, handle }) => {
     submitInTransaction: (job, client) =>
       boss.send(FIRST_QUEUE, job, { db: { executeSql: (text, values) => client.query(text, values) } }),
     async startWorker() {
+      if (work.apart) return void (loops = range(9).map(runApart));
       const options = {
         localConcurrency: 2,
         batchSize: 2000,
@@ -77,7 +95,6 @@ const open: OpenEngine = async ({ url, work, sql, handle }) => {
         notifyPollingIntervalSeconds: 0.5,
         // A batch holds at most one job of a key, and only a full batch is followed at once by the next.
         ...(work.key && { batchSize: 250 }),
-        ...(work.apart && { batchSize: 1, localConcurrency: 9 }),
         ...(work.key === 'limit' && { groupConcurrency: KEY_LIMIT }),
       };
       for (const queue of queues) {
@@ -85,13 +102,13 @@ const open: OpenEngine = async ({ url, work, sql, handle }) => {
         else if (work.transactional) await boss.work(queue, { ...options, transactional: true }, runBatch);
         else await boss.work(queue, options, (batch: Batch) => runBatch(batch));
       }
-      if (flow) resolver = resolveFlows();
+      if (flow) loops = [resolveFlows()];
     },
     stored: () => countRows(sql, 'pgboss.job'),
     busy: () => hasRows(sql, `pgboss.job WHERE state < 'completed'`),
     async stop() {
       stopping = true;
-      await resolver;
+      await Promise.all(loops);
       await boss.stop();
     },
   };

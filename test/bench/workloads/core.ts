@@ -77,7 +77,7 @@ export const core: Workload[] = [
     work: { graph: { shape: 'wide', nodes: 5 } },
     sizes: {
       cyclone: 20_000,
-      'pg-boss': 2400,
+      'pg-boss': 5000,
       dbos: 600,
       'dbos-direct': 600,
       bullmq: 500,
