@@ -39,18 +39,14 @@ export class Pace {
 
   constructor(readonly served: ServedKind) {}
 
-  /**
-   * A rate limit counts a start at the claim, and a transactional step takes a connection, so neither may wait
-   * for a slot. A concurrency limit holds all the same if its steps do.
-   */
+  /** A rate limit counts a start at the claim, so its steps may not wait for a slot. */
   get isExclusive(): boolean {
-    const { rateLimit, transactional } = this.served.settings;
-    return transactional || rateLimit !== undefined;
+    return this.served.settings.rateLimit !== undefined;
   }
 
   /** Only a claim enforces limits. */
   get needsClaim(): boolean {
-    return this.isExclusive || isLimited(this.served.settings);
+    return isLimited(this.served.settings);
   }
 
   observe(duration: number): void {

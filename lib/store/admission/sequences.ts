@@ -54,7 +54,7 @@ export async function admitNext(session: Session, gates: readonly string[]): Pro
     ), jobs AS (
       UPDATE ${LIVE_STEPS} s SET blocked = false, position = ${NEXT_POSITION},
         state = CASE WHEN s.halt = 'pause' THEN 'paused' WHEN s.run_at > ${NOW} THEN 'scheduled' ELSE 'available' END
-      FROM heads h WHERE s.ctid = h.job AND h.next = 'job'
+      WHERE s.ctid = ANY (ARRAY(SELECT job FROM heads WHERE next = 'job'))
       RETURNING s.kind, s.queue, s.state, s.priority, s.run_at
     ), admitted AS (
       UPDATE ${SEQUENCE_ENTRIES} SET waiting = false
