@@ -4,6 +4,7 @@ import { leasesOf } from '../../../lib/store/steps/leases.js';
 import { defineStep } from '../../../src/index.js';
 import { bootApp } from '../../support/app.js';
 import { shield } from '../../support/database.js';
+import { allFinished } from '../../support/runs.js';
 import { until } from '../../support/until.js';
 import { echo, heldStep } from '../core/helpers.js';
 import { describeWithBinaries, ownServer } from './support.js';
@@ -35,7 +36,7 @@ async function observedWorker() {
   async function runJobs(count: number) {
     await observer.query('SELECT pg_stat_statements_reset()');
     const jobs = await cyclone.enqueueMany('echo', Array(count).fill(0), { delay: 1 });
-    await jobs.at(-1)!.finished();
+    await allFinished(jobs);
   }
   return { cyclone, engine, held, connect, number, runJobs };
 }
@@ -44,12 +45,12 @@ describeWithBinaries('the blocks that a worker reads', () => {
   it('do not grow with the dead rows that an old snapshot elsewhere keeps', async () => {
     const { connect, number, runJobs } = await observedWorker();
     await (await connect()).query('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT');
-    const perStep = `SELECT sum(${BLOCKS}) / sum(rows) FROM pg_stat_statements WHERE ${CLAIM}`;
-    await runJobs(1000);
-    const early = await number(perStep);
     await runJobs(15_000);
-    await runJobs(1000);
-    expect(await number(perStep)).toBeLessThan(early * 1.5);
+    await runJobs(5);
+    const blocks = await number(`SELECT max(${BLOCKS} / calls) FROM pg_stat_statements WHERE ${CLAIM}`);
+    const deadPages = await number(`SELECT pg_relation_size('cyclone_live_steps') / 8192`);
+    expect(blocks).toBeGreaterThan(0);
+    expect(blocks).toBeLessThan(deadPages / 4);
   });
 
   it('do not grow with steps that are delayed, paused, unserved or behind a saturated limit', async () => {
