@@ -18,12 +18,6 @@ WITH RECURSIVE routes AS (
 -- No limit, but it lowers the planner's guess of a hundred routes, whose cost would have it compile each query.
 SELECT * FROM routes LIMIT (SELECT NULL::bigint);
 
--- Their entries, which include the steps that are leased in place.
-CREATE VIEW cyclone_route_counts AS
-SELECT kind, queue, steps, oldest FROM cyclone_routes r CROSS JOIN LATERAL (
-  SELECT count(*) AS steps, min(run_at) AS oldest FROM cyclone_live_steps s WHERE ${ON_ROUTE}
-) counted;
-
 -- The steps leased in place that are ahead of their streams' first claimable steps. That is nearly all of them, and
 -- any other gets there before it could be claimed again.
 CREATE VIEW cyclone_leases_at_heads AS
@@ -45,7 +39,9 @@ CROSS JOIN LATERAL (
 
 -- Sums to the live steps of each kind, queue and state.
 CREATE VIEW cyclone_live_counts AS
-SELECT kind, queue, 'available' COLLATE "C" AS state, steps, oldest FROM cyclone_route_counts
+SELECT kind, queue, 'available' COLLATE "C" AS state, steps, oldest FROM cyclone_routes r CROSS JOIN LATERAL (
+  SELECT count(*) AS steps, min(run_at) AS oldest FROM cyclone_live_steps s WHERE ${ON_ROUTE}
+) entries
 UNION ALL
 SELECT kind, queue, state, steps * sign, NULL
 FROM (SELECT kind, queue, count(*) AS steps FROM cyclone_leases_at_heads GROUP BY kind, queue) leased,

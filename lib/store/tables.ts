@@ -3,7 +3,6 @@ import { regclass, relation, sql } from './sql.js';
 export const LIVE_STEPS = relation('cyclone_live_steps');
 export const LEASES_AT_HEADS = relation('cyclone_leases_at_heads');
 export const ROUTES = relation('cyclone_routes');
-export const ROUTE_COUNTS = relation('cyclone_route_counts');
 export const FINISHED_STEPS = relation('cyclone_finished_steps');
 export const LARGE_INPUTS = relation('cyclone_large_inputs');
 export const RUNS = relation('cyclone_workflow_runs');

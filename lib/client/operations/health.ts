@@ -25,7 +25,7 @@ export interface Health {
   readonly lease: PartStatus;
   /** Each scanner of a running worker, by name. */
   readonly scanners: Readonly<Record<string, 'up' | 'down'>>;
-  /** Steps that are ready, and that no worker of the whole fleet serves. */
+  /** Steps that are ready, and that no worker of the whole fleet serves. Each count stops at 1,000. */
   readonly unserved: readonly UnservedWork[];
 }
 
@@ -42,6 +42,9 @@ export interface Vitals {
 const PATIENCE = 2000;
 /** A pass that fails once, say on a lock, is tried again within moments. */
 const MAX_FAILURES = 3;
+
+/** A probe comes often, and should cost the same however long the backlog is. */
+const MAX_COUNTED = 1000;
 
 interface Probe {
   /** Why the database is not known to be up. */
@@ -73,7 +76,7 @@ export class HealthCheck {
       await this.engine.open();
       await readTime(this.runtime.db);
       probe.fault = undefined;
-      probe.unserved = await readUnservedWork(this.runtime.db);
+      probe.unserved = await readUnservedWork(this.runtime.db, { upTo: MAX_COUNTED });
     } catch (error) {
       probe.fault = messageOf(error instanceof Error ? (error.cause ?? error) : error);
     }
@@ -92,7 +95,7 @@ export class HealthCheck {
       fault === undefined && !unserved && 'The database was too slow to say whether any work is unserved.',
       ...(unserved ?? []).map(
         ({ kind, queue, steps }) =>
-          `No worker serves kind "${kind}" in queue "${queue}" (${counted(steps, 'step')}).`,
+          `No worker serves kind "${kind}" in queue "${queue}" (${counted(steps, 'step')}${steps < MAX_COUNTED ? '' : ' or more'}).`,
       ),
     ].filter((problem) => problem !== false);
     const canWork = fault === undefined && lease !== 'down';

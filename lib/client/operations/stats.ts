@@ -38,7 +38,7 @@ export class Stats {
   /** The steps that are ready, but that no live worker serves in their queue. Paused queues are left out. */
   async unserved(): Promise<UnservedWork[]> {
     const { calls } = await this.#services.open();
-    return readUnservedWork(calls, 0);
+    return readUnservedWork(calls, { grace: 0 });
   }
 
   /** One point for each interval, oldest first. Workers add to it every few seconds, and one that crashes loses those. */
