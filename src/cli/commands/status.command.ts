@@ -1,4 +1,9 @@
 import type { Command } from 'commander';
+import type { CycloneClient } from '../../../lib/client/cyclone-client.js';
+import type { Health } from '../../../lib/client/operations/health.js';
+import type { ScheduleInfo } from '../../../lib/client/operations/schedule-info.js';
+import type { ThroughputPoint } from '../../../lib/client/operations/stats.js';
+import type { WorkerInfo } from '../../../lib/deploy/workers.js';
 import { counted, grouped } from '../../../lib/values/wording.js';
 import { withEngine } from '../connect.js';
 import { EXIT } from '../exit.js';
@@ -17,17 +22,32 @@ export function addStatus(program: Command): void {
     .action((_, command: Command) => showStatus(command));
 }
 
+interface Readings {
+  readonly health: Health;
+  readonly workers: readonly WorkerInfo[];
+  readonly schedules: readonly ScheduleInfo[];
+  readonly minutes: readonly ThroughputPoint[];
+  readonly failedRuns: number;
+}
+
+async function readInTurn(client: CycloneClient): Promise<Readings> {
+  return {
+    health: await client.health(),
+    workers: await client.workers.list(),
+    schedules: await client.schedules.list(),
+    minutes: await client.stats.throughput({ last: '1h' }),
+    failedRuns: await client.runs.count({ state: 'failed' }, { upTo: MAX_COUNTED }),
+  };
+}
+
 function showStatus(command: Command): Promise<void> {
   return withEngine(command, async (engine) => {
     const { client, runtime } = engine;
     await engine.open();
-    const [health, workers, queues, schedules, minutes, failedRuns] = await Promise.all([
-      client.health(),
-      client.workers.list(),
+    // Only the count of the queues takes time. Opening a connection for each other read would cost more than it saved.
+    const [queues, { health, workers, schedules, minutes, failedRuns }] = await Promise.all([
       client.queues.list(),
-      client.schedules.list(),
-      client.stats.throughput({ last: '1h' }),
-      client.runs.count({ state: 'failed' }, { upTo: MAX_COUNTED }),
+      readInTurn(client),
     ]);
     const sum = (outcome: 'completed' | 'retried' | 'discarded'): number =>
       minutes.reduce((total, minute) => total + minute[outcome], 0);

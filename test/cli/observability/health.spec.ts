@@ -71,6 +71,16 @@ describe('health', () => {
     });
   });
 
+  it('stops counting unserved work at a thousand, where the statistics do not', async () => {
+    const { cyclone } = await bootApp();
+    await cyclone.enqueueMany(defineStep<number>('orphan'), Array(1200).fill(0));
+    expect(await cyclone.health()).toMatchObject({
+      problems: [expect.stringContaining('1,000 steps or more')],
+      unserved: [{ steps: 1000 }],
+    });
+    expect(await cyclone.stats.unserved()).toMatchObject([{ steps: 1200 }]);
+  });
+
   it('names a scanner that keeps failing', async () => {
     const { cyclone, engine } = await bootApp({ providers });
     const wait = engine.scanners.find(({ name }) => name === 'wait')!;
