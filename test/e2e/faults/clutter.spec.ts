@@ -43,9 +43,12 @@ async function observedWorker() {
 
 describeWithBinaries('the blocks that a worker reads', () => {
   it('do not grow with the dead rows that an old snapshot elsewhere keeps', async () => {
-    const { connect, number, runJobs } = await observedWorker();
+    const { engine, connect, number, runJobs } = await observedWorker();
     await (await connect()).query('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT');
     await runJobs(15_000);
+    // A poll from the middle of that may have put the cursor back, which the next claim makes up for once.
+    await engine.runDue();
+    await runJobs(5);
     await runJobs(5);
     const blocks = await number(`SELECT max(${BLOCKS} / calls) FROM pg_stat_statements WHERE ${CLAIM}`);
     const deadPages = await number(`SELECT pg_relation_size('cyclone_live_steps') / 8192`);
