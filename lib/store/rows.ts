@@ -4,11 +4,10 @@ import { addressArray, arrayOf, idArray, type Scalar } from './arrays.js';
 import { instant, list, raw, Sql, sql } from './sql.js';
 
 /**
- * `time` is milliseconds, and `tid` an Address that is never null. `json`, `jsonb` and `payload` are JSON text. The
+ * `time` is milliseconds. `json`, `jsonb` and `payload` are JSON text. The
  * first two take null in place of JSON's null, while a payload keeps its null and stores "no value" as NULL.
  */
-type ColumnType =
-  'uuid' | 'tid' | 'int' | 'bigint' | 'boolean' | 'text' | 'time' | 'json' | 'jsonb' | 'payload';
+type ColumnType = 'uuid' | 'int' | 'bigint' | 'boolean' | 'text' | 'time' | 'json' | 'jsonb' | 'payload';
 
 type Column<T> = readonly [ColumnType, (item: T, index: number) => Scalar];
 export type Columns<T> = Record<string, Column<T>>;
@@ -70,7 +69,6 @@ function valueOf<T>(items: readonly T[], [type, read]: Column<T>, varying: Varyi
 function single(type: ColumnType, value: Scalar): Sql {
   if (type === 'time') return instant(sql`${value}`);
   if (type === 'payload') return sql`${value === NOTHING ? null : value}::text`;
-  if (type === 'tid' && value !== null) return sql`(${array(type, [value])})[1]`;
   return new Sql(['', `::${type}`], [value]);
 }
 
@@ -129,8 +127,7 @@ function pickText(values: Scalar[], ordinal: Sql): Sql {
 
 function array(type: ColumnType, values: Scalar[]): Sql {
   const isIds = type === 'uuid' && values.every((value) => typeof value === 'string');
-  const parameter =
-    type === 'tid' ? addressArray(values as Address[]) : isIds ? idArray(values) : arrayOf(values);
+  const parameter = isIds ? idArray(values) : arrayOf(values);
   return new Sql(['', `::${type}[]`], [parameter]);
 }
 
