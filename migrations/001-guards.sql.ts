@@ -1,5 +1,7 @@
 /** The SQLSTATE with which the database refuses an unsafe order of upgrade. */
 export const UNSAFE_UPGRADE = 'CY001';
+/** The same, for the outcome of a transactional step that fails the fence. */
+export const LEASE_GONE = 'CY002';
 
 /**
  * A migration records itself first, and a worker joins by inserting its row. The lock on the workers' table puts
@@ -34,6 +36,12 @@ BEGIN
       needed, NEW.schema_version USING ERRCODE = '${UNSAFE_UPGRADE}';
   END IF;
   RETURN NEW;
+END $$;
+
+-- The COMMIT is already on its way when the fence is checked, and only an error stops it.
+CREATE FUNCTION cyclone_lease_gone() RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+  RAISE 'The lease of a transactional step has ended, so its writes are rolled back.' USING ERRCODE = '${LEASE_GONE}';
 END $$;
 `;
 

@@ -1,4 +1,4 @@
-import type { Begin } from '../store/connection/user-transaction.js';
+import type { Bounds } from '../store/connection/step-transaction.js';
 import type { StepContext } from '../graph/step-context.js';
 import type { StepDeclaration, StepSettings } from '../graph/step.js';
 import { parseWith } from '../values/schema.js';
@@ -9,7 +9,10 @@ export interface Handler {
   readonly source: string;
   invoke(input: unknown, context: StepContext): unknown;
   /** For a transactional step: commits if `work` resolves, and rolls back if it rejects. */
-  readonly transact?: <T>(work: (manager: StepContext['manager']) => Promise<T>, begin?: Begin) => Promise<T>;
+  readonly transact?: <T>(
+    work: (manager: StepContext['manager']) => Promise<T>,
+    bounds?: Bounds,
+  ) => Promise<T>;
 }
 
 /** A kind that this process runs: a handler's own, one of its aliases, or one that it upgrades from. */

@@ -14,7 +14,7 @@ export interface Report extends Pick<EndedStep, 'bequest'> {
   readonly duration?: number;
 }
 
-type Alongside = Pick<Commit, 'updates' | 'lessee'>;
+type Alongside = Pick<Commit, 'updates' | 'lessee' | 'insist'>;
 
 export interface Recorded extends Pick<Committed, 'lost' | 'addresses' | 'heirs'> {
   /** How many outcomes came from a lease that no longer stands. */
@@ -63,11 +63,11 @@ export async function recordOutcomes(
 async function end(
   session: Session,
   ended: readonly (Report & EndedStep)[],
-  { updates = [], lessee }: Alongside,
+  { updates = [], lessee, insist }: Alongside,
   news: News,
   refused: Report[],
 ): Promise<Committed> {
-  const committed = await commit(session, { ended, updates, lessee });
+  const committed = await commit(session, { ended, updates, lessee, insist });
   const unwritten = new Set(committed.refused);
   const advanced = new Set(updates.map(({ run }) => run.id));
   if (committed.gated) news.addDue('gates');

@@ -14,13 +14,21 @@ import { arrayOf } from './arrays.js';
 import type { Session } from './connection/session.js';
 import { refuseIfLacking, workersLacking } from './fleet/features.js';
 import { SNAPSHOT_IS_CURRENT } from './fleet/retirement.js';
-import { ARCHIVE, ARCHIVED_COLUMNS, checkGates, fenceAt, leaseColumns, reportEnded } from './fragments.js';
+import {
+  ARCHIVE,
+  ARCHIVED_COLUMNS,
+  checkGates,
+  fenceAt,
+  fenceOf,
+  leaseColumns,
+  reportEnded,
+} from './fragments.js';
 import { insertChanges, runColumns } from './insert-changes.js';
 import { Addressed, rows, type Columns } from './rows.js';
 import { jsonOrNull, list, millis, raw, sql, type Sql } from './sql.js';
 import type { Lessee } from './steps/claim-steps.js';
 import type { LeasedStep } from './steps/leases.js';
-import { GATE_CHECKS, LIVE_STEPS, NOW, RETIRED_KINDS, RUNS } from './tables.js';
+import { GATE_CHECKS, LIVE_STEPS, NOW, RAISE_LEASE_GONE, RETIRED_KINDS, RUNS } from './tables.js';
 
 export interface EndedStep {
   readonly step: LeasedStep;
@@ -40,6 +48,8 @@ export interface Commit {
   readonly created?: readonly Changes[];
   readonly kinds?: readonly string[];
   readonly ended?: readonly EndedStep[];
+  /** Finds the one step of `ended` wherever its row has moved, and fails the statement if the fence refuses it. */
+  readonly insist?: boolean;
   /** Who takes the heirs of `ended`. */
   readonly lessee?: Lessee;
   readonly updates?: readonly RunUpdate[];
@@ -77,7 +87,7 @@ interface ResultRow extends Partial<Omit<Committed, 'refused' | 'addresses' | 'h
  * run's inbox. So this never waits for a run, and never loses an outcome to a race.
  */
 export async function commit(session: Session, request: Commit): Promise<Committed> {
-  const { created = [], kinds = [], updates = [], lessee, identify } = request;
+  const { created = [], kinds = [], updates = [], lessee, insist, identify } = request;
   const addressed = request.ended && new Addressed(request.ended, ({ step }) => step.address);
   const ended = addressed?.items ?? [];
   const parts: Sql[] = [];
@@ -89,11 +99,16 @@ export async function commit(session: Session, request: Commit): Promise<Committ
   const owners = updates.length === 0 ? [] : ended.map(({ step }) => ordinals.get(step.runId) ?? 0);
   if (ended.length > 0) {
     parts.push(
-      moveToHistory(addressed!, owners, lessee && BEQUEST_COLUMNS),
+      moveToHistory(
+        addressed!,
+        insist ? fenceOf(ended[0]!.step) : fenceAt(addressed!, LEASE_COLUMNS),
+        owners,
+        lessee && BEQUEST_COLUMNS,
+      ),
       ARCHIVE,
       missing('refused', 'moved', ended.length),
     );
-    results.push(indexesIn('refused'));
+    results.push(insist ? sql`(SELECT ${RAISE_LEASE_GONE} FROM refused) AS refused` : indexesIn('refused'));
     if (lessee) {
       parts.push(leaseHeirs(raw('moved'), lessee));
       results.push(raw('(SELECT json_agg(heirs) FROM heirs) AS heirs'));
@@ -166,11 +181,12 @@ const LEASE_COLUMNS = leaseColumns<EndedStep>(({ step }) => step);
 
 function moveToHistory(
   ended: Addressed<EndedStep>,
+  fence: Sql,
   owners: readonly number[],
   more?: Columns<EndedStep>,
 ): Sql {
   return sql`deleted AS (
-    DELETE FROM ${LIVE_STEPS} s WHERE ${fenceAt(ended, LEASE_COLUMNS)}
+    DELETE FROM ${LIVE_STEPS} s WHERE ${fence}
     RETURNING ${ARCHIVED_COLUMNS}, ${ended.ordinal} AS ordinal
   ), moved AS NOT MATERIALIZED (
     SELECT *, ${ended.cells(
@@ -210,6 +226,7 @@ function updateRuns(updates: readonly RunUpdate[], unspoilt: Sql): Sql {
 
 /** A CTE of the ordinals up to `count` that `source` lacks. The count spares the search when none is missing. */
 function missing(name: string, source: string, count: number): Sql {
+  if (count === 1) return raw(`${name} AS (SELECT 1 AS ordinal WHERE NOT EXISTS (SELECT FROM ${source}))`);
   return sql`${raw(name)} AS MATERIALIZED (
     SELECT ordinal FROM generate_series(1, ${count}::int) ordinal
     WHERE (SELECT count(*) FROM ${raw(source)}) < ${count}::int AND ordinal NOT IN (SELECT ordinal FROM ${raw(source)})

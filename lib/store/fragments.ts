@@ -58,6 +58,12 @@ export function fenceAt<T>(steps: Addressed<T>, lease: Columns<T>): Sql {
   return sql`${steps.rows} AND ${isUnder(lease, (column) => steps.cell(lease[column]!))}`;
 }
 
+/** The fence, for one step `s` that is found by its key. It follows a row that another transaction is moving. */
+export function fenceOf({ runId, node, item, workerId, generation }: Lease): Sql {
+  return sql`s.run_id = ${runId} AND s.node = ${node} AND s.item = ${item}
+    AND (s.worker_id = ${workerId} AND s.lease_generation = ${generation}) IS TRUE`;
+}
+
 /** The state of a step `s` that is not running, given whether it is paused and when it is due. */
 export function waitingState(paused: Sql, runAt: Sql): Sql {
   return sql`CASE WHEN ${paused} THEN 'paused' WHEN s.blocked THEN 'pending'

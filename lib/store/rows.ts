@@ -35,7 +35,7 @@ export class Addressed<T> {
     this.items = items.toSorted((a, b) => addressOf(a) - addressOf(b));
     const addresses = sql`${addressArray(this.items.map(addressOf))}::tid[]`;
     this.rows = sql`s.ctid = ANY (${addresses})`;
-    this.ordinal = sql`width_bucket(s.ctid, ${addresses})`;
+    this.ordinal = items.length === 1 ? raw('1') : sql`width_bucket(s.ctid, ${addresses})`;
   }
 
   /** A column's value for one item. */

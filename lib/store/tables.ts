@@ -34,4 +34,6 @@ export const SCHEMA_VERSION = relation('cyclone_schema_version');
 /** The time, for all but leases: the test kit can shift it. */
 export const NOW = sql`${relation('cyclone_now')}()`;
 
+export const RAISE_LEASE_GONE = sql`${relation('cyclone_lease_gone')}()`;
+
 export const NEXT_POSITION = sql`nextval(${regclass('cyclone_positions')})`;

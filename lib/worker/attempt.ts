@@ -24,6 +24,7 @@ export class Attempt {
   directive?: Directive;
   #controller?: AbortController;
   #runContext?: RunContext;
+  #onAbort?: (reason: Error) => void;
 
   constructor(
     readonly step: HeldStep,
@@ -49,6 +50,19 @@ export class Attempt {
   abort(reason: Error): void {
     this.abortReason ??= reason;
     this.#controller?.abort(this.abortReason);
+    this.#onAbort?.(this.abortReason);
+  }
+
+  throwIfAborted(): void {
+    if (this.abortReason) throw this.abortReason;
+  }
+
+  /** Rejects as soon as the attempt is aborted, whatever `work` is still doing. */
+  unlessAborted(work: () => unknown): Promise<unknown> {
+    return new Promise((resolve, reject) => {
+      this.#onAbort = reject;
+      Promise.resolve(work()).then(resolve, reject);
+    });
   }
 }
 

@@ -5,8 +5,9 @@ import type { EngineOptions } from '../../lib/options.js';
 import { connectionOf } from '../../lib/runtime/settings.js';
 import { connectionConfig } from '../../lib/store/connection/connections.js';
 import { embeddedBehind, isEmbedded } from '../../lib/store/connection/embedded-database.js';
-import type { Begin } from '../../lib/store/connection/user-transaction.js';
+import type { Bounds } from '../../lib/store/connection/step-transaction.js';
 import { findAppDataSource } from './app-data-source.js';
+import { HeldConnection } from './held-connection.js';
 import { Permits } from './permits.js';
 import type { PostgresOptions, ResolvedDatabase } from './resolve-database.js';
 import { runInTransaction } from './run-in-transaction.js';
@@ -22,23 +23,39 @@ interface Source {
 export class StepTransactions {
   private source: Promise<Source> | undefined;
   private own: DataSource | undefined;
+  /** Connections with a transaction open for a step that is about to start. */
+  private readonly passedOn: HeldConnection[] = [];
 
   constructor(
     private readonly resolved: ResolvedDatabase,
     private readonly modules: ModulesContainer,
   ) {}
 
-  readonly transact = async <T>(work: (manager: EntityManager) => Promise<T>, begin?: Begin): Promise<T> => {
+  readonly transact = async <T>(
+    work: (manager: EntityManager) => Promise<T>,
+    bounds?: Bounds,
+  ): Promise<T> => {
     const { dataSource, permits } = await (this.source ??= this.open().catch((error: unknown) => {
       this.source = undefined;
       throw error;
     }));
-    return permits.use(() => runInTransaction(dataSource, work, begin));
+    return permits.use(async () => {
+      const connection = (bounds && this.passedOn.pop()) ?? (await HeldConnection.take(dataSource));
+      const result = await runInTransaction(connection, work, bounds);
+      if (connection.opened) this.passOn(connection);
+      return result;
+    });
   };
 
   async close(): Promise<void> {
     await this.source?.catch(() => undefined);
     await this.closeOwn();
+  }
+
+  /** The step that it was meant for starts before the event loop turns, or not at all. */
+  private passOn(connection: HeldConnection): void {
+    if (this.passedOn.push(connection) > 1) return;
+    setImmediate(() => this.passedOn.splice(0).forEach((unused) => void unused.release()));
   }
 
   private async open(): Promise<Source> {

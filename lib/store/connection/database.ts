@@ -6,8 +6,9 @@ import { endBackends, type Backend } from './abandoned-backends.js';
 import { BACKEND_PID, connectionConfig, Connections, isDirect } from './connections.js';
 import { classify, embeddedRefusal, isDeadlock, isLockTimeout, isReadOnly, isSilence } from './failures.js';
 import { FIXED_PLANS, FREE_PLANS, setAll } from './planner.js';
-import { runStatement, type Session } from './session.js';
+import { lastOf, runStatements, type Session } from './session.js';
 
+const COMMIT = raw('COMMIT');
 const DEADLOCK_RETRIES = 10;
 /** The longest timer. Given none, the driver would use the `query_timeout` of the user's configuration. */
 const NO_TIMEOUT = MAX_TIMER;
@@ -61,11 +62,12 @@ export class Database implements Session {
   }
 
   query<Row = never>(statement: Sql): Promise<Row[]> {
-    return this.#withClient((client, direct) =>
-      direct
-        ? this.#run<Row>(client, statement, true, true)
-        : this.#transact(client, false, (session) => session.query<Row>(statement), {}),
-    );
+    return this.#withClient(async (client, direct) => {
+      if (direct) return lastOf<Row>(await this.#run(client, [statement], true, true));
+      const statements = [...this.#opening(direct, {}), statement, COMMIT];
+      const results = await this.#rollingBack(client, () => this.#run(client, statements, false, true));
+      return results.at(-2) as Row[];
+    });
   }
 
   /** Runs at READ COMMITTED. `work` runs again after a deadlock, so it must have no effect outside the session. */
@@ -116,68 +118,76 @@ export class Database implements Session {
 
   async #endAbandoned(client: pg.PoolClient): Promise<void> {
     const backends = [...this.#abandoned];
-    await this.#run(client, endBackends(backends, this.options.tag), false, false).catch((error: unknown) => {
-      // Where this role may not end a backend, the server's own timeout has to.
-      if (error instanceof DatabaseUnavailableError) throw error;
-    });
+    await this.#run(client, [endBackends(backends, this.options.tag)], false, false).catch(
+      (error: unknown) => {
+        // Where this role may not end a backend, the server's own timeout has to.
+        if (error instanceof DatabaseUnavailableError) throw error;
+      },
+    );
     for (const backend of backends) this.#abandoned.delete(backend);
   }
 
   async #configure(client: pg.PoolClient): Promise<void> {
-    const [backend] = await this.#run<Backend>(client, BACKEND_PID, false, false);
+    const [backend] = lastOf<Backend>(await this.#run(client, [BACKEND_PID], false, false));
     const direct = !this.options.embedded && isDirect(client, backend!.pid);
     const settings = { ...this.#settings, default_transaction_isolation: 'read committed' };
-    if (direct) await this.#run(client, raw(setAll('SESSION', settings)), false, false);
+    if (direct) await this.#run(client, [setAll('SESSION', settings)], false, false);
     this.#backends.set(client, direct ? backend! : null);
   }
 
-  async #transact<T>(
+  /** The transaction is opened in the round trip of its first statement. */
+  #transact<T>(
     client: pg.PoolClient,
     direct: boolean,
     work: (session: Session) => Promise<T>,
-    { freePlans, lockTimeout, timeout, snapshot }: TransactionOptions,
+    options: TransactionOptions,
   ): Promise<T> {
+    const opening = this.#opening(direct, options);
+    const prepare = direct && !options.freePlans;
+    const query = async <Row>(statement: Sql): Promise<Row[]> =>
+      lastOf(await this.#run(client, [...opening.splice(0), statement], prepare, false, options.timeout));
+    return this.#rollingBack(client, async () => {
+      const result = await work({ query });
+      if (opening.length === 0) await this.#run(client, [COMMIT], false, true);
+      return result;
+    });
+  }
+
+  #opening(direct: boolean, { freePlans, lockTimeout, timeout, snapshot }: TransactionOptions): Sql[] {
     const settings = {
       ...(direct ? {} : this.#settings),
       ...(freePlans ? FREE_PLANS : {}),
       ...(lockTimeout === undefined ? {} : { lock_timeout: lockTimeout }),
       ...(timeout === undefined ? {} : { statement_timeout: timeout }),
     };
-    const mode = snapshot ? 'REPEATABLE READ READ ONLY' : 'READ COMMITTED';
-    const prepare = direct && !freePlans;
+    const begin = raw(`BEGIN ISOLATION LEVEL ${snapshot ? 'REPEATABLE READ READ ONLY' : 'READ COMMITTED'}`);
+    return Object.keys(settings).length === 0 ? [begin] : [begin, setAll('LOCAL', settings)];
+  }
+
+  async #rollingBack<T>(client: pg.PoolClient, work: () => Promise<T>): Promise<T> {
     try {
-      await this.#run(
-        client,
-        raw(`BEGIN ISOLATION LEVEL ${mode}; ${setAll('LOCAL', settings)}`),
-        false,
-        false,
-      );
-      const result = await work({
-        query: (statement) => this.#run(client, statement, prepare, false, timeout),
-      });
-      await this.#run(client, raw('COMMIT'), false, true);
-      return result;
+      return await work();
     } catch (error) {
       // A BEGIN that the embedded database turned away opened nothing, and a ROLLBACK would wait as long again.
       const unopened = error instanceof TransactionError && client.getTransactionStatus() === 'I';
       if (!isSilence(error) && !unopened)
-        await this.#run(client, raw('ROLLBACK'), false, false).catch(() => client.end());
+        await this.#run(client, [raw('ROLLBACK')], false, false).catch(() => client.end());
       throw error;
     }
   }
 
-  async #run<Row>(
+  async #run(
     client: pg.PoolClient,
-    statement: Sql,
+    statements: readonly Sql[],
     prepare: boolean,
     commits: boolean,
     limit = this.options.timeout,
-  ): Promise<Row[]> {
+  ): Promise<unknown[][]> {
     // The server's own timeout comes first, and says for certain that nothing was written.
     const patience = limit === 0 ? NO_TIMEOUT : limit + 1000;
     const timeout = this.options.embedded ? undefined : patience;
     try {
-      return await runStatement<Row>(client, statement, { schema: this.schema, prepare, timeout });
+      return await runStatements(client, statements, { schema: this.schema, prepare, timeout });
     } catch (error) {
       throw (this.options.embedded && embeddedRefusal(error)) || classify(error, commits);
     }

@@ -1,4 +1,4 @@
-import { UNSAFE_UPGRADE } from '../../../migrations/001-guards.sql.js';
+import { LEASE_GONE, UNSAFE_UPGRADE } from '../../../migrations/001-guards.sql.js';
 import { DatabaseUnavailableError, SchemaVersionError, TransactionError } from '../../values/errors.js';
 import { messageOf } from '../../values/text.js';
 
@@ -17,6 +17,10 @@ export function isDeadlock(error: unknown): boolean {
 
 export function isLockTimeout(error: unknown): boolean {
   return sqlState(error instanceof DatabaseUnavailableError ? error.cause : error) === '55P03';
+}
+
+export function isLeaseGone(error: unknown): boolean {
+  return sqlState(error) === LEASE_GONE;
 }
 
 /** Whether a connection failed with no word from the server, which may therefore still hold its transaction. */

@@ -1,3 +1,5 @@
+import { list, raw, sql, type Sql } from '../sql.js';
+
 /**
  * The engine's tables swing between empty and huge, so their statistics are often wrong. Each statement is
  * written to have one good plan, by index and nested loop, and these settings leave the planner no other.
@@ -14,8 +16,9 @@ export const FREE_PLANS = Object.fromEntries(
   Object.entries(FIXED_PLANS).map(([name, value]) => [name, value === 'off' ? 'on' : 'auto']),
 );
 
-export function setAll(scope: 'SESSION' | 'LOCAL', settings: Record<string, string | number>): string {
-  return Object.entries(settings)
-    .map(([name, value]) => `SET ${scope} ${name} = '${value}'`)
-    .join('; ');
+export function setAll(scope: 'SESSION' | 'LOCAL', settings: Record<string, string | number>): Sql {
+  const calls = Object.entries(settings).map(
+    ([name, value]) => sql`set_config('${raw(name)}', ${value}, ${raw(String(scope === 'LOCAL'))})`,
+  );
+  return sql`SELECT ${list(calls)}`;
 }

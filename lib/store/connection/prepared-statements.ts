@@ -1,14 +1,17 @@
 import { randomBytes } from 'node:crypto';
 import type { Client, ClientBase } from 'pg';
+import type { RowShape } from './row-shapes.js';
 
 /** A statement has a shape for each choice of the columns that vary in its batch, and each costs its backend memory. */
 export const MAX_PREPARED = 256;
 /** The ESM and the CommonJS build may both be loaded, and share the app's connections. */
 const PREFIX = `cyclone_${randomBytes(4).toString('hex')}_`;
 
-interface Prepared {
+export interface Prepared {
   readonly name: string;
   usedAt: number;
+  /** Set once it has run. */
+  shape?: RowShape;
 }
 
 /** What each connection has prepared, by text. */
@@ -16,8 +19,8 @@ const connections = new WeakMap<ClientBase, Map<string, Prepared>>();
 /** Counts uses, which orders them and makes each name new. */
 let uses = 0;
 
-/** The name to prepare a statement under. On a full connection it replaces the one that has gone unused longest. */
-export function nameOf(client: ClientBase, text: string): string {
+/** A statement's place on a connection. On a full connection it replaces the one that has gone unused longest. */
+export function preparedOn(client: ClientBase, text: string): Prepared {
   let statements = connections.get(client);
   if (!statements) connections.set(client, (statements = new Map()));
   let prepared = statements.get(text);
@@ -26,7 +29,7 @@ export function nameOf(client: ClientBase, text: string): string {
     statements.set(text, (prepared = { name: `${PREFIX}${uses}`, usedAt: 0 }));
   }
   prepared.usedAt = ++uses;
-  return prepared.name;
+  return prepared;
 }
 
 function dropStalest({ connection }: Client, statements: Map<string, Prepared>): void {
@@ -34,6 +37,4 @@ function dropStalest({ connection }: Client, statements: Map<string, Prepared>):
   statements.delete(text);
   // Unlike DEALLOCATE, the protocol's Close takes no round trip, and does not fail on a name that is unknown.
   connection.close({ type: 'S', name }, true);
-  // The driver would keep the text for as long as the connection lasts.
-  delete (connection as { parsedStatements?: Record<string, string> }).parsedStatements?.[name];
 }

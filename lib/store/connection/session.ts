@@ -1,7 +1,7 @@
-import type { ClientBase, CustomTypesConfig, QueryConfig } from 'pg';
-import { toAddress } from '../addresses.js';
+import pg, { type ClientBase } from 'pg';
 import { render, type Sql } from '../sql.js';
-import { nameOf } from './prepared-statements.js';
+import { Exchange, type Request } from './exchange.js';
+import { preparedOn } from './prepared-statements.js';
 
 /** Somewhere to run a statement: a pool, one of its transactions, or a user's transaction. */
 export interface Session {
@@ -12,23 +12,6 @@ export interface Session {
   query<Row = never>(statement: Sql): Promise<Row[]>;
 }
 
-const asText = (text: string): string => text;
-const PARSERS: Record<number, (text: string) => unknown> = {
-  16: (text) => text === 't',
-  20: Number,
-  21: Number,
-  23: Number,
-  27: toAddress,
-  114: JSON.parse,
-  700: Number,
-  701: Number,
-  1700: Number,
-  3802: JSON.parse,
-};
-
-/** Every statement carries its own parsers, since the host may have changed the driver's global ones. */
-const TYPES = { getTypeParser: (oid: number) => PARSERS[oid] ?? asText } as CustomTypesConfig;
-
 export interface StatementOptions {
   readonly schema: string;
   readonly prepare: boolean;
@@ -36,14 +19,36 @@ export interface StatementOptions {
   readonly timeout?: number;
 }
 
+const { prepareValue } = (
+  pg as unknown as { utils: { prepareValue(value: unknown): string | Buffer | null } }
+).utils;
+
+/** Runs statements in one round trip, and gives the rows of each. Only one that has a parameter is prepared. */
+export function runStatements(
+  client: ClientBase,
+  statements: readonly Sql[],
+  { schema, prepare, timeout }: StatementOptions,
+): Promise<unknown[][]> {
+  const requests = statements.map((statement): Request => {
+    const { text, values } = render(statement, schema);
+    const prepared = prepare && values.length > 0 ? preparedOn(client, text) : undefined;
+    return { text, values: values.map((value) => prepareValue(value)), prepared };
+  });
+  return new Promise((resolve, reject) =>
+    client.query(
+      new Exchange(requests, timeout, (error, results) => (error ? reject(error) : resolve(results!))),
+    ),
+  );
+}
+
 export async function runStatement<Row>(
   client: ClientBase,
   statement: Sql,
-  { schema, prepare, timeout }: StatementOptions,
+  options: StatementOptions,
 ): Promise<Row[]> {
-  const { text, values } = render(statement, schema);
-  const name = prepare && values.length > 0 ? nameOf(client, text) : undefined;
-  const config = { text, values, name, types: TYPES, query_timeout: timeout };
-  const result = await client.query(config as QueryConfig);
-  return (Array.isArray(result) ? (result.at(-1) as typeof result) : result).rows as Row[];
+  return lastOf<Row>(await runStatements(client, [statement], options));
+}
+
+export function lastOf<Row>(results: readonly unknown[][]): Row[] {
+  return (results.at(-1) ?? []) as Row[];
 }

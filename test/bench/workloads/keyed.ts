@@ -35,7 +35,7 @@ export const keyed: Workload[] = [
     unit: 'jobs/s',
     method: { type: 'drain' },
     work: { transactional: true },
-    sizes: { cyclone: 8000, 'pg-boss': 20_000 },
+    sizes: { cyclone: 20_000, 'pg-boss': 20_000 },
     target: { times: 2, of: 'pg-boss' },
   },
   {
@@ -44,7 +44,7 @@ export const keyed: Workload[] = [
     unit: 'jobs/s',
     method: { type: 'drain' },
     work: { transactional: true, apart: true },
-    sizes: { cyclone: 8000, 'pg-boss': 4000 },
+    sizes: { cyclone: 20_000, 'pg-boss': 4000 },
     target: { times: 2, of: 'pg-boss' },
   },
   {

@@ -22,7 +22,7 @@ async function connect() {
 
 describeUnpooled('a connection that meets more shapes than it may prepare', () => {
   it('keeps one that turns hot late, and holds no more than its limit', async () => {
-    const { client, run, prepared } = await connect();
+    const { run, prepared } = await connect();
     for (let shape = 0; shape < 3 * MAX_PREPARED; shape++) {
       await run(`cold_${shape}`);
       if (shape >= MAX_PREPARED && shape % 64 === 0) await run('hot');
@@ -30,7 +30,6 @@ describeUnpooled('a connection that meets more shapes than it may prepare', () =
     const statements = await prepared();
     expect(statements).toHaveLength(MAX_PREPARED);
     expect(statements).toContainEqual({ statement: 'SELECT $1::int AS hot', runs: (2 * MAX_PREPARED) / 64 });
-    expect(Object.keys((client.connection as any).parsedStatements)).toHaveLength(MAX_PREPARED);
     expect(await run('cold_0', 7)).toEqual([{ cold_0: 7 }]);
   });
 
