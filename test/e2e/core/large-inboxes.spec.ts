@@ -1,5 +1,5 @@
-import pg from 'pg';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
+import { Exchange } from '../../../lib/store/connection/exchange.js';
 import { READ_BYTES } from '../../../lib/store/runs/read-runs.js';
 import type { RunHandle } from '../../../src/index.js';
 import { bootApp, type TestApp } from '../../support/app.js';
@@ -20,10 +20,14 @@ function post({ db }: TestApp, runs: RunHandle[], names: string[]) {
 
 /** The size of the largest reply that the driver gets while `work` runs. */
 async function largestRead(work: () => Promise<unknown>) {
-  const query = vi.spyOn(pg.Client.prototype, 'query');
-  onTestFinished(() => query.mockRestore());
+  const row = vi.spyOn(Exchange.prototype, 'handleDataRow');
+  onTestFinished(() => row.mockRestore());
   await work();
-  return Math.max(...query.mock.settledResults.map(({ value }) => JSON.stringify(value?.rows ?? []).length));
+  const sizes = new Map<unknown, number>();
+  row.mock.contexts.forEach((reply, index) =>
+    sizes.set(reply, (sizes.get(reply) ?? 0) + row.mock.calls[index]![0].fields.join('').length),
+  );
+  return Math.max(...sizes.values());
 }
 
 describe('more signals than one read may hold', () => {

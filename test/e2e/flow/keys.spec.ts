@@ -1,5 +1,5 @@
-import pg from 'pg';
 import { describe, expect, it, vi } from 'vitest';
+import { Exchange } from '../../../lib/store/connection/exchange.js';
 import {
   defineStep,
   defineWorkflow,
@@ -244,16 +244,12 @@ describeOnServer('keys under races', () => {
 
 /** The next COMMIT that the driver sends reaches the server, and its caller sees a broken connection. */
 async function losingCommitReply<T>(call: () => Promise<T>): Promise<T> {
-  const { query } = pg.Client.prototype as any;
+  const finish = Reflect.get(Exchange.prototype, 'handleReadyForQuery');
   let lost = false;
-  const spy = vi.spyOn(pg.Client.prototype as any, 'query').mockImplementation(function (
-    this: unknown,
-    ...args: any[]
-  ) {
-    const reply = query.apply(this, args);
-    if (lost || args[0].text !== 'COMMIT') return reply;
+  const spy = vi.spyOn(Exchange.prototype, 'handleReadyForQuery').mockImplementation(function (this: any) {
+    if (lost || !this.text.endsWith('COMMIT')) return finish.call(this);
     lost = true;
-    return reply.then(() => Promise.reject(new Error('Connection terminated unexpectedly')));
+    this.handleError(new Error('Connection terminated unexpectedly'));
   });
   const result = await call().finally(() => spy.mockRestore());
   expect(lost).toBe(true);

@@ -21,7 +21,7 @@ const installed = Object.defineProperties(
   {},
   {
     ...Object.getOwnPropertyDescriptors(pg),
-    native: { ...Object.getOwnPropertyDescriptor(pg, 'native'), get: () => ({ ...pg, Pool: NativePool }) },
+    native: { enumerable: Object.keys(pg).includes('native'), get: () => ({ ...pg, Pool: NativePool }) },
   },
 );
 
