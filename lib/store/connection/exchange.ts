@@ -18,6 +18,8 @@ const Query = pg.Query as unknown as new (text: string, callback: Callback) => {
  * A lone request with no values may hold several statements.
  */
 export class Exchange extends Query {
+  /** OpenTelemetry adds its comment to a query with no name by making a plain copy, which could not be sent. */
+  readonly name = '';
   readonly #results: unknown[][] = [];
   #rows: unknown[] = [];
   #shape?: RowShape;
@@ -29,14 +31,17 @@ export class Exchange extends Query {
     callback: Callback,
   ) {
     super(requests.map(({ text }) => text).join('; '), callback);
-    this.#shape = requests[0]!.prepared?.shape;
   }
 
   submit(connection: Connection): void {
     const [first, second] = this.requests;
     if (!second && first!.values.length === 0) return connection.query(first!.text);
+    // Not before now: one that was queued ahead may have prepared the same statement.
+    this.#shape = first!.prepared?.shape;
     connection.stream.cork();
     for (const request of this.requests) send(connection, request);
+    // In a transaction, the last portal would keep its snapshot, and hold back vacuum.
+    connection.close({ type: 'P', name: '' }, true);
     connection.sync();
     connection.stream.uncork();
   }

@@ -59,7 +59,8 @@ export class StepTransaction implements Session {
       [...(last ? [TAKE_OVER, last] : []), COMMIT, ...(chains ? opening(host) : [])],
       true,
     );
-    if (chains) this.next = new StepTransaction(connection, host, lastOf<Opened>(results)[0]!);
+    const [opened] = chains ? lastOf<Opened>(results) : [];
+    if (opened && !opened.readOnly) this.next = new StepTransaction(connection, host, opened);
     return last ? (results[1] as Row[]) : [];
   }
 }

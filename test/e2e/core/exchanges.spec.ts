@@ -31,6 +31,21 @@ describeUnpooled('statements that share a round trip', () => {
     ]);
   });
 
+  it('give their rows when another, queued ahead, was the first to prepare them', async () => {
+    const run = await connect();
+    await run(insert(10));
+    const found = [[{ n: 1, many: false }]];
+    expect(await Promise.all([run(read), run(read)])).toEqual([found, found]);
+  });
+
+  it('leave no snapshot behind in an open transaction', async () => {
+    const [run, observe] = [await connect(), await connect()];
+    const [, [backend]] = (await run(raw('BEGIN'), raw('SELECT pg_backend_pid() AS pid'))) as any;
+    expect(await observe(sql`SELECT state, backend_xmin FROM pg_stat_activity WHERE pid = ${backend.pid}`)).toEqual([
+      [{ state: 'idle in transaction', backend_xmin: null }],
+    ]);
+  });
+
   it('stop at a failure, before the commit, and run again afterwards', async () => {
     const run = await connect();
     await expect(run(raw('BEGIN'), insert(10), insert(0), read, raw('COMMIT'))).rejects.toMatchObject({
