@@ -77,6 +77,30 @@ export class Backlog {
       stream.state = 'empty';
       if (this.#streams.size > heads.length + MAX_EMPTY_STREAMS) this.#streams.delete(stream.id);
     }
+    this.#noteHeads(heads);
+  }
+
+  /** The unknown streams that may hold something more urgent than all that is known to wait in their queue. */
+  get doubts(): Stream[] {
+    const live = this.#live();
+    const unknown = live.filter(({ state }) => state === 'unknown');
+    if (unknown.length === 0) return [];
+    const known = mostUrgent(live.filter(({ state }) => state === 'waiting'));
+    return unknown
+      .filter(({ queue, cursor }) => cursor.priority < (known.get(queue) ?? Infinity))
+      .map(({ kind, queue, suspect, cursor }) => ({ kind, queue, suspect, ...cursor }));
+  }
+
+  /** `heads` are the next keys of those of the doubts that have a step. A hint or a survey may have come first. */
+  resolve(doubts: readonly Stream[], heads: readonly Stream[]): void {
+    for (const doubt of doubts) {
+      const stream = this.#streams.get(streamId(doubt));
+      if (stream?.state === 'unknown') stream.state = 'empty';
+    }
+    this.#noteHeads(heads);
+  }
+
+  #noteHeads(heads: readonly Stream[]): void {
     for (const head of heads) {
       const cursor = { priority: head.priority, position: head.position - 1 };
       const stream = this.#streamOf(head, cursor);

@@ -3,6 +3,7 @@ import { LimitedClaim, type Claimed } from '../flow/limited-claim.js';
 import { Loop } from '../runtime/loop.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { claimSteps } from '../store/steps/claim-steps.js';
+import { readNextKeys } from '../store/steps/streams.js';
 import type { Backlog, PlannedAsk } from './backlog.js';
 import { SLOT, type HeldStep } from './capacity.js';
 import { heldStep, inClaimOrder } from './claimed.js';
@@ -55,6 +56,11 @@ export class Claimer {
     this.#woken = false;
     const workerId = membership.id;
     if (workerId === undefined || holdings.isBackedUp) return Infinity;
+    const { doubts } = backlog;
+    if (doubts.length > 0) {
+      backlog.resolve(doubts, await readNextKeys(this.runtime.db, doubts));
+      return 0;
+    }
     const asks = backlog.plan(!holdings.hasSuspect);
     if (asks.length === 0) return Infinity;
     const limited = asks.filter(hasLimits);

@@ -7,7 +7,7 @@ import { rows } from '../rows.js';
 import { EMPTY, sql, type Sql } from '../sql.js';
 import { stepInputUpTo } from '../step-inputs.js';
 import { LIVE_STEPS, NOW, PAUSED_QUEUES } from '../tables.js';
-import { IN_STREAM, STREAM_ID, streamId, type Stream } from './streams.js';
+import { AHEAD_IN_STREAM, STREAM_COLUMNS, STREAM_ID, streamId, type Stream } from './streams.js';
 
 /** A claim of few steps brings larger inputs along, each up to its share of this. */
 const CLAIM_BYTES = 32 * 2 ** 20;
@@ -46,18 +46,13 @@ export interface ClaimedRow {
 export function pickSteps(asks: readonly Ask[], columns = EMPTY): Sql {
   return sql`picked AS MATERIALIZED (
     SELECT v.ordinal AS ask, s.* FROM (${rows<Ask>(asks, {
-      kind: ['text', (ask) => ask.kind],
-      queue: ['text', (ask) => ask.queue],
-      suspect: ['boolean', (ask) => ask.suspect],
-      priority: ['int', (ask) => ask.priority],
-      position: ['bigint', (ask) => ask.position],
+      ...STREAM_COLUMNS,
       worst: ['int', (ask) => ask.worstPriority],
       count: ['int', (ask) => ask.count],
     })}) v
     CROSS JOIN LATERAL (
       SELECT ctid AS tid ${columns} FROM ${LIVE_STEPS} s
-      WHERE ${IN_STREAM}
-        AND (s.priority, s.position) > (v.priority, v.position) AND s.priority <= v.worst
+      WHERE ${AHEAD_IN_STREAM} AND s.priority <= v.worst
         AND NOT EXISTS (SELECT FROM ${PAUSED_QUEUES} p WHERE p.queue = v.queue)
       ORDER BY s.priority, s.position LIMIT v.count FOR UPDATE SKIP LOCKED
     ) s

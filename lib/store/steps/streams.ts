@@ -1,4 +1,6 @@
+import type { Session } from '../connection/session.js';
 import { looseScan } from '../loose-scan.js';
+import { rows, type Columns } from '../rows.js';
 import { raw, sql, type Sql } from '../sql.js';
 import { LIVE_STEPS } from '../tables.js';
 
@@ -24,8 +26,16 @@ export function routeOf(row: string): Sql {
   return raw(`hashtextextended(${row}.kind, hashtextextended(${row}.queue, 0))`);
 }
 
+export const STREAM_COLUMNS: Columns<Stream> = {
+  kind: ['text', (stream) => stream.kind],
+  queue: ['text', (stream) => stream.queue],
+  suspect: ['boolean', (stream) => stream.suspect],
+  priority: ['int', (stream) => stream.priority],
+  position: ['bigint', (stream) => stream.position],
+};
+
 /** Whether a step `s` can be claimed from the stream `v`. */
-export const IN_STREAM = sql`s.state = 'available' AND s.route = ${routeOf('v')} AND s.suspect = v.suspect
+const IN_STREAM = sql`s.state = 'available' AND s.route = ${routeOf('v')} AND s.suspect = v.suspect
   AND s.kind = v.kind AND s.queue = v.queue AND s.worker_id IS NULL`;
 
 /** A recursive CTE `heads` of the Streams that have a claimable step, each with the key of its first. */
@@ -38,3 +48,15 @@ export const HEADS = looseScan(
   // Only a statement with a parameter is prepared.
   sql`${true}::boolean`,
 );
+
+/** Whether it also lies beyond the stream's key. */
+export const AHEAD_IN_STREAM = sql`${IN_STREAM} AND (s.priority, s.position) > (v.priority, v.position)`;
+
+/** Those of the streams that have a claimable step beyond their key, each with the key of the first such. */
+export function readNextKeys(session: Session, streams: readonly Stream[]): Promise<Stream[]> {
+  return session.query(sql`
+    SELECT v.kind, v.queue, v.suspect, s.* FROM (${rows(streams, STREAM_COLUMNS)}) v
+    CROSS JOIN LATERAL (
+      SELECT s.priority, s.position FROM ${LIVE_STEPS} s WHERE ${AHEAD_IN_STREAM} ORDER BY 1, 2 LIMIT 1
+    ) s`);
+}

@@ -41,9 +41,9 @@ describeUnpooled('statements that share a round trip', () => {
   it('leave no snapshot behind in an open transaction', async () => {
     const [run, observe] = [await connect(), await connect()];
     const [, [backend]] = (await run(raw('BEGIN'), raw('SELECT pg_backend_pid() AS pid'))) as any;
-    expect(await observe(sql`SELECT state, backend_xmin FROM pg_stat_activity WHERE pid = ${backend.pid}`)).toEqual([
-      [{ state: 'idle in transaction', backend_xmin: null }],
-    ]);
+    expect(
+      await observe(sql`SELECT state, backend_xmin FROM pg_stat_activity WHERE pid = ${backend.pid}`),
+    ).toEqual([[{ state: 'idle in transaction', backend_xmin: null }]]);
   });
 
   it('stop at a failure, before the commit, and run again afterwards', async () => {
