@@ -8,8 +8,8 @@ import type { HeldConnection } from './held-connection.js';
 const COMMIT_TIMEOUT = 60_000;
 
 const PLAIN_BOUNDS: Bounds = {
-  begin: async (client) => void (await client.query(BEGIN)),
-  commit: async (client) => void (await client.query('COMMIT')),
+  begin: (client) => client.query(BEGIN).then(() => undefined),
+  commit: (client) => client.query('COMMIT').then(() => undefined),
 };
 
 /**

@@ -20,7 +20,7 @@ export interface StatementOptions {
 }
 
 const { prepareValue } = (
-  pg as unknown as { utils: { prepareValue(value: unknown): string | Buffer | null } }
+  pg as unknown as { utils: { prepareValue: (value: unknown) => string | Buffer | null } }
 ).utils;
 
 /** Runs statements in one round trip, and gives the rows of each. Only one that has a parameter is prepared. */

@@ -28,7 +28,7 @@ async function boot(more: (input: number, context: StepContext) => unknown = () 
     ...app,
     dataSource: app.app.get(DataSource),
     written: async () => (await db.query('SELECT input FROM writes ORDER BY 1')).map(({ input }) => input),
-    async burst() {
+    burst: async () => {
       await Promise.all(Array.from({ length: BURST }, (_, input) => app.cyclone.enqueue('write', input)));
       await until(async () => (await countOf(db, 'cyclone_finished_steps')) === BURST);
     },
