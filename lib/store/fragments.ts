@@ -59,9 +59,9 @@ export function fenceAt<T>(steps: Addressed<T>, lease: Columns<T>): Sql {
 }
 
 /** The fence, for one step `s` that is found by its key. It follows a row that another transaction is moving. */
-export function fenceOf({ runId, node, item, workerId, generation }: Lease): Sql {
-  return sql`s.run_id = ${runId} AND s.node = ${node} AND s.item = ${item}
-    AND (s.worker_id = ${workerId} AND s.lease_generation = ${generation}) IS TRUE`;
+export function fenceOf(lease: Lease): Sql {
+  return sql`s.run_id = ${lease.runId} AND s.node = ${lease.node} AND s.item = ${lease.item}
+    AND ${isUnder(LEASE_COLUMNS, (column) => sql`${LEASE_COLUMNS[column]![1](lease, 0)}`)}`;
 }
 
 /** The state of a step `s` that is not running, given whether it is paused and when it is due. */

@@ -35,6 +35,7 @@ export function regclass(name: string): Sql {
 }
 
 export const EMPTY = raw('');
+export const COMMIT = raw('COMMIT');
 
 export function list(parts: readonly Sql[], separator = ', '): Sql {
   return new Sql(['', ...parts.map((_, index) => (index === parts.length - 1 ? '' : separator))], parts);

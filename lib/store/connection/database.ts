@@ -1,14 +1,13 @@
 import type * as pg from 'pg';
 import { MAX_TIMER } from '../../values/duration.js';
 import { DatabaseUnavailableError, TransactionError } from '../../values/errors.js';
-import { raw, type Sql } from '../sql.js';
+import { COMMIT, raw, type Sql } from '../sql.js';
 import { endBackends, type Backend } from './abandoned-backends.js';
 import { BACKEND_PID, connectionConfig, Connections, isDirect } from './connections.js';
 import { classify, embeddedRefusal, isDeadlock, isLockTimeout, isReadOnly, isSilence } from './failures.js';
 import { FIXED_PLANS, FREE_PLANS, setAll } from './planner.js';
 import { lastOf, runStatements, type Session } from './session.js';
 
-const COMMIT = raw('COMMIT');
 const DEADLOCK_RETRIES = 10;
 /** The longest timer. Given none, the driver would use the `query_timeout` of the user's configuration. */
 const NO_TIMEOUT = MAX_TIMER;

@@ -1,8 +1,7 @@
 import type { ClientBase } from 'pg';
 import { ConfigurationError, TransactionError } from '../../values/errors.js';
 
-// pg's native client ignores a statement's own parsers, so times and counts would come back as text, and it has no
-// socket by which to drop a silent connection.
+// pg's native client has no socket, on which to send statements together or by which to drop a silent connection.
 
 /** For a connection of the app's. */
 export function refuseNativeClient(client: ClientBase): void {

@@ -1,5 +1,5 @@
 import type { ClientBase } from 'pg';
-import { raw, sql, type Sql } from '../sql.js';
+import { COMMIT, raw, sql, type Sql } from '../sql.js';
 import type { Backend } from './abandoned-backends.js';
 import { AppConnection, type Host } from './app-connection.js';
 import { unreachable } from './failures.js';
@@ -8,7 +8,6 @@ import { lastOf, type Session } from './session.js';
 
 export const BEGIN = 'START TRANSACTION ISOLATION LEVEL READ COMMITTED';
 
-const COMMIT = raw('COMMIT');
 /** With the engine's planner settings, any of its statements can be prepared. */
 const TAKE_OVER = setAll('LOCAL', FIXED_PLANS);
 

@@ -49,7 +49,7 @@ export const HEADS = looseScan(
   sql`${true}::boolean`,
 );
 
-/** Whether it also lies beyond the stream's key. */
+/** Whether a step `s` can be claimed from the stream `v`, and lies beyond its key. */
 export const AHEAD_IN_STREAM = sql`${IN_STREAM} AND (s.priority, s.position) > (v.priority, v.position)`;
 
 /** Those of the streams that have a claimable step beyond their key, each with the key of the first such. */
