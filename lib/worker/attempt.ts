@@ -6,6 +6,7 @@ import { toMilliseconds } from '../values/duration.js';
 import { TransactionError } from '../values/errors.js';
 import { encode, type Json } from '../values/payload.js';
 import type { HeldStep } from './capacity.js';
+import { NO_PLACE, type Member } from './roster.js';
 
 const MAX_PROGRESS_BYTES = 64 * 1024;
 
@@ -15,7 +16,8 @@ export interface AttemptServices {
 }
 
 /** One run of a handler. All that is costly is made on first use, since most handlers use none of it. */
-export class Attempt {
+export class Attempt implements Member {
+  place = NO_PLACE;
   readonly context: StepContext;
   readonly timeout: number;
   abortReason?: Error;

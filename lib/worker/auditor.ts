@@ -37,7 +37,7 @@ export class Auditor {
 
   async #checkRunning(): Promise<number> {
     const { dispatcher } = this.parts;
-    const attempts = [...dispatcher.running];
+    const attempts = dispatcher.running.list();
     if (attempts.length === 0) return CANCEL_INTERVAL;
     const leases = await inspectLeases(
       this.runtime.db,
@@ -72,7 +72,7 @@ export class Auditor {
     const underWay = [...holdings.leasing];
     while (underWay.some((statement) => holdings.leasing.has(statement))) await sleep(5);
 
-    const held = new Set([...holdings.steps].map(keyOf));
+    const held = new Set(holdings.steps.list().map(keyOf));
     const strays = leased.filter((step) => !held.has(keyOf(step)));
     if (strays.length === 0) return interval;
     // Most have simply finished since they were read; the fence refuses those.

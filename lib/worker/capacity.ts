@@ -4,6 +4,7 @@ import type { ServedKind } from '../registry/handler.js';
 import type { WorkerSettings } from '../runtime/settings.js';
 import type { LeasedStep } from '../store/steps/leases.js';
 import type { Json } from '../values/payload.js';
+import type { Member } from './roster.js';
 
 /** A worker holds only as much work as its measured handler times say will start within this many milliseconds. */
 export const HORIZON = 50;
@@ -15,7 +16,7 @@ const MAX_HELD = 4000;
 const MAX_HELD_BYTES = 32 * 2 ** 20;
 
 /** A step that is leased to this worker, from its claim until its outcome is written. */
-export interface HeldStep extends LeasedStep {
+export interface HeldStep extends LeasedStep, Member {
   /** Empty when it is large and must be read before the start. */
   input: Json;
   readonly context: Json | null;

@@ -2,6 +2,7 @@ import { NO_ITEM } from '../run/run.js';
 import { toPayload } from '../store/sql.js';
 import type { ClaimedRow } from '../store/steps/claim-steps.js';
 import type { HeldStep } from './capacity.js';
+import { NO_PLACE } from './roster.js';
 
 const FIRST_LEASE_OF_JOB: NonNullable<ClaimedRow['rest']> = [0, NO_ITEM, null, 1, 0, null, null];
 
@@ -40,5 +41,6 @@ export function heldStep(
     leasedAt,
     waited: row.waited,
     weight,
+    place: NO_PLACE,
   };
 }

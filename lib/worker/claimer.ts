@@ -80,7 +80,7 @@ export class Claimer {
   async #lease(workerId: number, asks: readonly PlannedAsk[]): Promise<void> {
     const { holdings, dispatcher } = this.parts;
     const steps: HeldStep[] = [];
-    holdings.leasing.add(asks);
+    const endLeasing = holdings.beginLeasing();
     try {
       const { db, events } = this.runtime;
       const lessee = { workerId, quick: isMostlyQuick(asks), timed: events.isHeard };
@@ -95,7 +95,7 @@ export class Claimer {
       for (const { stream, weight, count } of asks) stream.pool.ask(weight, -count);
       for (const step of steps) step.pool.add(step.weight, 1);
       dispatcher.accept(steps);
-      holdings.endLeasing(asks);
+      endLeasing();
     }
   }
 

@@ -9,6 +9,7 @@ import { HORIZON, SLOT, type Capacity, type HeldStep, type Pool } from './capaci
 import { execute, failureOf } from './execute.js';
 import type { Holdings } from './holdings.js';
 import type { Membership } from './membership.js';
+import { Roster } from './roster.js';
 import type { Settler } from './settler.js';
 
 /** A step that has waited this many milliseconds for a slot goes back, for any worker to take. */
@@ -29,7 +30,7 @@ interface Parts {
 
 /** Starts held steps as slots come free, and watches over those that run. */
 export class Dispatcher {
-  readonly running = new Set<Attempt>();
+  readonly running = new Roster<Attempt>();
   /** Once set, steps are handed back instead of started. */
   draining = false;
   /** Work may arrive on a caller's stack; a handler must not inherit that caller's request or transaction. */
@@ -66,7 +67,7 @@ export class Dispatcher {
   }
 
   abandonAll(reason: 'shutdown' | 'lease-lost'): void {
-    for (const attempt of this.running) {
+    for (const attempt of this.running.list()) {
       this.abandon(attempt, new StepAbortedError(reason), reason === 'shutdown' ? RELEASE : undefined);
     }
   }
@@ -128,7 +129,8 @@ export class Dispatcher {
     const now = performance.now();
     if (holdings.steps.size === 0) return this.stop();
     membership.holdsAt(now);
-    for (const attempt of this.running) {
+    for (const attempt of this.running.list()) {
+      if (!this.running.has(attempt)) continue;
       const { step } = attempt;
       const elapsed = now - attempt.startedAt;
       if (elapsed > HORIZON && step.weight < SLOT) {

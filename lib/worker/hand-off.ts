@@ -9,6 +9,7 @@ import type { Capacity, HeldStep, Pace, Pool } from './capacity.js';
 import type { Dispatcher } from './dispatcher.js';
 import type { Holdings } from './holdings.js';
 import type { Membership } from './membership.js';
+import { NO_PLACE } from './roster.js';
 
 interface Parts {
   readonly backlog: Backlog;
@@ -62,8 +63,13 @@ export class LocalHandOff implements HandOff {
       reserved.push({ step, pace, pool, weight });
     }
     if (reserved.length === 0) return undefined;
-    holdings.leasing.add(reserved);
-    return { close: (wasWritten, addresses = []) => this.#close(reserved, workerId, wasWritten, addresses) };
+    const endLeasing = holdings.beginLeasing();
+    return {
+      close: (wasWritten, addresses = []) => {
+        this.#close(reserved, workerId, wasWritten, addresses);
+        endLeasing();
+      },
+    };
   }
 
   doubt(): void {
@@ -104,10 +110,10 @@ export class LocalHandOff implements HandOff {
         leasedAt,
         waited: 0,
         weight,
+        place: NO_PLACE,
       });
     }
     this.parts.dispatcher.accept(held);
-    this.parts.holdings.endLeasing(reserved);
     if (held.length < reserved.length) this.parts.onRoom();
   }
 }

@@ -1,4 +1,5 @@
 import type { HeldStep } from './capacity.js';
+import { Roster } from './roster.js';
 
 /** Steps held past this many make the worker stop taking more, as when outcomes cannot be written fast enough. */
 const MAX_UNWRITTEN = 8000;
@@ -6,9 +7,9 @@ const MAX_UNWRITTEN_BYTES = 64 * 2 ** 20;
 
 /** Every step that is leased to this worker, and every statement under way that may lease it more. */
 export class Holdings {
-  readonly steps = new Set<HeldStep>();
+  readonly steps = new Roster<HeldStep>();
   /** Claims and hand-offs whose answer has not come. */
-  readonly leasing = new Set<object>();
+  readonly leasing = new Set<symbol>();
   /** Outcomes that wait to be written. */
   unwritten = 0;
   unwrittenBytes = 0;
@@ -45,9 +46,14 @@ export class Holdings {
     this.#check();
   }
 
-  endLeasing(statement: object): void {
-    this.leasing.delete(statement);
-    this.#check();
+  /** Gives the function to call once the statement's steps are held, or known not to be leased. */
+  beginLeasing(): () => void {
+    const statement = Symbol();
+    this.leasing.add(statement);
+    return () => {
+      this.leasing.delete(statement);
+      this.#check();
+    };
   }
 
   whenEmpty(): Promise<void> {

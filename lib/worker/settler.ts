@@ -65,13 +65,13 @@ export class Settler {
     const { holdings, succession } = this.parts;
     const lessee = entries.some(({ bequest }) => bequest) ? succession.lessee : undefined;
     const news = this.runtime.news();
-    if (lessee) holdings.leasing.add(entries);
+    const endLeasing = lessee && holdings.beginLeasing();
     try {
       const { heirs } = await recordOutcomes(this.runtime.db, entries, news, { lessee });
       this.runtime.hints.publish(news);
       if (lessee) succession.accept(heirs, lessee);
     } finally {
-      holdings.endLeasing(entries);
+      endLeasing?.();
     }
   };
 
