@@ -7,7 +7,7 @@ import type { StepTarget } from '../graph/step.js';
 import type { WorkflowTarget } from '../graph/workflow.js';
 import { captureContext } from '../runtime/run-context.js';
 import type { Runtime } from '../runtime/runtime.js';
-import { jobSubmission, workflowSubmission, type Placement, type Submission } from '../runtime/submission.js';
+import { JobSubmission, workflowSubmission, type Placement, type Submission } from '../runtime/submission.js';
 import { InvalidArgumentError } from '../values/errors.js';
 import { decode, encode, type Json } from '../values/payload.js';
 import { parseWith } from '../values/schema.js';
@@ -104,7 +104,7 @@ function submissionsOf(
     place = (input) => ({ ...placement, gate: gateFor((concurrency ?? rateLimit)!, input) });
   }
   const job = { kind, routing: settings.routing };
-  return payloads.map((input, index) => jobSubmission(runtime, job, input, context, place(input, index)));
+  return payloads.map((input, index) => new JobSubmission(runtime, job, input, context, place(input, index)));
 }
 
 function keyedRuns(

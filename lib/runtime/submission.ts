@@ -2,7 +2,7 @@ import { given } from '../graph/declaring.js';
 import type { Routing } from '../graph/definition.js';
 import type { Graph } from '../graph/graph.js';
 import { startRun } from '../run/advance.js';
-import { bytesOf, type Changes } from '../run/changes.js';
+import { bytesOf, type Changes, type NewStep } from '../run/changes.js';
 import { NO_ITEM } from '../run/run.js';
 import type { Json } from '../values/payload.js';
 import type { Sized } from './batcher.js';
@@ -24,31 +24,49 @@ export interface Submission extends Changes, Sized {
   readonly runId: string;
 }
 
-export function jobSubmission(
-  runtime: Runtime,
-  { kind, routing }: { readonly kind: string; readonly routing: Routing },
-  input: Json,
-  context: Json | null,
-  placement: Placement,
-): Submission {
-  const runId = runtime.newId();
-  const step = {
-    runId,
-    node: 0,
-    item: NO_ITEM,
-    nodeId: null,
-    kind,
-    queue: placement.routing?.queue ?? routing.queue,
-    priority: placement.routing?.priority ?? routing.priority,
-    input,
-    context,
-    runAt: placement.startAt,
-    deadlineAt: placement.deadlineAt,
-    sequenceGate: placement.sequenceGate,
-    gate: placement.gate,
-    workerId: undefined,
-  };
-  return { runId, steps: [step], rows: 1, bytes: input.length + (context?.length ?? 0) };
+/**
+ * A plain job, which is its own one step. It is no object literal, since V8 soon allocates those in the old generation
+ * when they outlive a statement. There they would keep their inputs alive until a full collection.
+ */
+export class JobSubmission implements Submission, NewStep {
+  readonly node = 0;
+  readonly item = NO_ITEM;
+  readonly nodeId = null;
+  readonly rows = 1;
+  readonly runId: string;
+  readonly kind: string;
+  readonly queue: string;
+  readonly priority: number;
+  readonly runAt?: number;
+  readonly deadlineAt?: number;
+  readonly sequenceGate?: string;
+  readonly gate?: string;
+  workerId?: number = undefined;
+
+  constructor(
+    runtime: Runtime,
+    { kind, routing }: { readonly kind: string; readonly routing: Routing },
+    readonly input: Json,
+    readonly context: Json | null,
+    placement: Placement,
+  ) {
+    this.runId = runtime.newId();
+    this.kind = kind;
+    this.queue = placement.routing?.queue ?? routing.queue;
+    this.priority = placement.routing?.priority ?? routing.priority;
+    this.runAt = placement.startAt;
+    this.deadlineAt = placement.deadlineAt;
+    this.sequenceGate = placement.sequenceGate;
+    this.gate = placement.gate;
+  }
+
+  get steps(): NewStep[] {
+    return [this];
+  }
+
+  get bytes(): number {
+    return this.input.length + (this.context?.length ?? 0);
+  }
 }
 
 export function workflowSubmission(

@@ -3,7 +3,7 @@ import type { Graph } from '../graph/graph.js';
 import { isFinal } from '../run/run.js';
 import { captureContext } from '../runtime/run-context.js';
 import type { Runtime } from '../runtime/runtime.js';
-import { jobSubmission, workflowSubmission, type Submission } from '../runtime/submission.js';
+import { JobSubmission, workflowSubmission, type Submission } from '../runtime/submission.js';
 import type { Session } from '../store/connection/session.js';
 import { readStatus } from '../store/runs/read-status.js';
 import { readScheduleInput } from '../store/schedules.js';
@@ -28,7 +28,7 @@ export async function runMaker(
     const { routing, input: schema } = registry.settingsFor(kind!);
     const input = await runInput(schedule, given, schema);
     return (slot) =>
-      jobSubmission(runtime, { kind: kind!, routing }, input, contextOf(runtime, slot), placement);
+      new JobSubmission(runtime, { kind: kind!, routing }, input, contextOf(runtime, slot), placement);
   }
   const own = registry.workflows.has(workflow) ? registry.compile(workflow) : undefined;
   // A graph may match the pin and yet differ in a literal. A producer has not stored its own.

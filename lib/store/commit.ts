@@ -144,12 +144,9 @@ export async function commit(session: Session, request: Commit): Promise<Committ
     results.push(raw('(SELECT lacking FROM fleet)'));
     allowed = sql`${allowed} AND (SELECT lacking FROM fleet) IS NULL`;
   }
-  const owned = [
-    ...created.map((changes) => ({ changes, owner: 0 })),
-    ...updates.map(({ changes }, index) => ({ changes, owner: index + 1 })),
-  ];
-  parts.push(...insertChanges(owned, allowed));
-  if (owned.some(({ changes }) => changes.steps?.some(({ workerId }) => workerId !== undefined))) {
+  const updated = updates.map(({ changes }) => changes);
+  parts.push(...insertChanges(created, updated, allowed));
+  if (created.some(hasLeasedStep) || updated.some(hasLeasedStep)) {
     results.push(raw('(SELECT json_agg(ctid) FROM new_steps WHERE leased) AS addresses'));
   }
   if (gated.length > 0) results.push(sql`${list(gated, ' OR ')} AS gated`);
@@ -175,6 +172,10 @@ export function featuresOf(created: readonly Changes[]): string[] {
     if (runs) for (const { graph } of runs) for (const feature of graph.features) features.add(feature);
   }
   return [...features];
+}
+
+function hasLeasedStep({ steps }: Changes): boolean {
+  return steps?.some(({ workerId }) => workerId !== undefined) ?? false;
 }
 
 const LEASE_COLUMNS = leaseColumns<EndedStep>(({ step }) => step);

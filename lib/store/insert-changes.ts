@@ -17,24 +17,23 @@ import {
   SEQUENCE_ENTRIES,
 } from './tables.js';
 
-/** Changes, and the number of the run update on which they depend; 0 for none. */
-export interface OwnedChanges {
-  readonly changes: Changes;
-  readonly owner: number;
-}
-
-/** One CTE for each kind of row that is present. `allowed` is a condition on `v.owner`. */
-export function insertChanges(owned: readonly OwnedChanges[], allowed: Sql): Sql[] {
+/**
+ * One CTE for each kind of row that is present. `allowed` is a condition on `v.owner`, which is 0 for a row of
+ * `created`, and else the number of its changes in `updated`, from 1.
+ */
+export function insertChanges(created: readonly Changes[], updated: readonly Changes[], allowed: Sql): Sql[] {
   const parts: Sql[] = [];
   const add = <T>(pick: (changes: Changes) => T[] | undefined, write: Writer<T>): void => {
     const items: T[] = [];
     const owners: number[] = [];
-    for (const { changes, owner } of owned) {
+    const gather = (changes: Changes, owner: number): void => {
       for (const item of pick(changes) ?? NONE) {
         items.push(item);
         owners.push(owner);
       }
-    }
+    };
+    for (const changes of created) gather(changes, 0);
+    updated.forEach((changes, index) => gather(changes, index + 1));
     if (items.length > 0) parts.push(write(items, { owner: ['int', (_, index) => owners[index]] }, allowed));
   };
   add((changes) => changes.runs, insertRuns);
