@@ -1,6 +1,6 @@
 import type { Changes } from '../run/changes.js';
 import type { Verdict } from '../run/outcome.js';
-import type { Run } from '../run/run.js';
+import { isFinal, type Run } from '../run/run.js';
 import { toAddress, type Address } from './addresses.js';
 import {
   BEQUEST_COLUMNS,
@@ -113,8 +113,10 @@ export async function commit(session: Session, request: Commit): Promise<Committ
       parts.push(leaseHeirs(raw('moved'), lessee));
       results.push(raw('(SELECT json_agg(heirs) FROM heirs) AS heirs'));
     }
-    parts.push(checkGates(raw('moved'), lessee && raw('heirs')));
-    gated.push(raw('EXISTS (SELECT FROM checked)'));
+    if (!ended.every(({ step }) => step.ungated)) {
+      parts.push(checkGates(raw('moved'), lessee && raw('heirs')));
+      gated.push(raw('EXISTS (SELECT FROM checked)'));
+    }
   }
   if (updates.length > 0) {
     const unspoilt =
@@ -123,7 +125,10 @@ export async function commit(session: Session, request: Commit): Promise<Committ
         : sql`v.ordinal <> ALL (ARRAY(SELECT (${arrayOf(owners)}::int[])[ordinal] FROM refused))`;
     parts.push(updateRuns(updates, unspoilt), missing('lost', 'won', updates.length));
     results.push(indexesIn('lost'));
-    gated.push(raw('EXISTS (SELECT FROM turn_passed)'));
+    if (updates.some(({ run }) => isFinal(run.state))) {
+      parts.push(PASS_TURNS);
+      gated.push(raw('EXISTS (SELECT FROM turn_passed)'));
+    }
     allowed = raw('v.owner <> ALL (ARRAY(SELECT ordinal FROM lost))');
   }
   if (ended.some(({ step }) => step.nodeId !== null)) {
@@ -220,10 +225,12 @@ function updateRuns(updates: readonly RunUpdate[], unspoilt: Sql): Sql {
     ) v
     WHERE r.ctid = v.tid
     RETURNING v.ordinal, CASE WHEN v.finished THEN r.sequence_gate END AS gate
-  ), turn_passed AS (
-    INSERT INTO ${GATE_CHECKS} (due_at, gate) SELECT ${NOW}, gate FROM won WHERE gate IS NOT NULL RETURNING 1
   )`;
 }
+
+const PASS_TURNS = sql`turn_passed AS (
+  INSERT INTO ${GATE_CHECKS} (due_at, gate) SELECT ${NOW}, gate FROM won WHERE gate IS NOT NULL RETURNING 1
+)`;
 
 /** A CTE of the ordinals up to `count` that `source` lacks. The count spares the search when none is missing. */
 function missing(name: string, source: string, count: number): Sql {

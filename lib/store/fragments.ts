@@ -77,9 +77,11 @@ export function withError(errors: Sql, error: Sql, attempt: Sql): Sql {
     || (${error} || jsonb_build_object('attempt', ${attempt}, 'at', floor(extract(epoch FROM ${NOW}) * 1000))) END`;
 }
 
+export const IS_GATED = raw('(coalesce(s.gate, s.concurrency_gate, s.sequence_gate) IS NOT NULL)');
+
 /** The budgets and sequences of a step `s`, or NULL for the usual step that has none. */
-export const GATES_OF_STEP = raw(`CASE WHEN coalesce(s.gate, s.concurrency_gate, s.sequence_gate) IS NOT NULL
-  THEN array_remove(ARRAY[s.gate, s.concurrency_gate, s.sequence_gate], NULL) END AS gates`);
+export const GATES_OF_STEP = sql`CASE WHEN ${IS_GATED}
+  THEN array_remove(ARRAY[s.gate, s.concurrency_gate, s.sequence_gate], NULL) END AS gates`;
 
 /**
  * A CTE `checked`: whatever waits behind the steps in `source`, which has a column `gates`, is examined again.

@@ -32,6 +32,7 @@ export function heldStep(
     kind,
     queue,
     attempts,
+    ungated: row.ungated,
     input,
     context,
     overrides,

@@ -101,6 +101,7 @@ export class LocalHandOff implements HandOff {
         kind: step.kind,
         queue: step.queue,
         attempts: 0,
+        ungated: true,
         input: step.input,
         context: step.context,
         overrides: step.overrides ?? null,
