@@ -7,7 +7,10 @@ export const BATCH_BYTES = 4 * 2 ** 20;
 /** Waiting rows are spread over the free lanes, but a statement's fixed cost is not worth fewer than this. */
 const MIN_SHARE = 32;
 
-/** An item that lingers is sent with the next that does not, or after this many milliseconds. */
+/** Enough rows to repay a statement, and few enough that its work in Node keeps no handler waiting. */
+export const FAIR_BATCH = 100;
+
+/** An item that lingers is sent with the next that does not, in a fair batch, or after this many milliseconds. */
 const LINGER = 10;
 
 export interface Sized {
@@ -63,8 +66,8 @@ export class Batcher<T extends Sized> {
 
   /** For an item that others are known to follow. */
   linger(item: T): void {
-    this.#queue.push(item);
-    if (!this.#pressing) this.#lingering ??= setTimeout(() => this.#press(), LINGER);
+    if (this.#queue.push(item) >= FAIR_BATCH) this.#press();
+    else if (!this.#pressing) this.#lingering ??= setTimeout(() => this.#press(), LINGER);
   }
 
   /** Removes and gives all that has not been sent. */

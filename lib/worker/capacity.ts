@@ -1,6 +1,7 @@
 import { isLimited } from '../flow/budgets.js';
 import type { AttemptOverrides } from '../graph/definition.js';
 import type { ServedKind } from '../registry/handler.js';
+import { FAIR_BATCH } from '../runtime/batcher.js';
 import type { WorkerSettings } from '../runtime/settings.js';
 import type { LeasedStep } from '../store/steps/leases.js';
 import type { Json } from '../values/payload.js';
@@ -92,9 +93,10 @@ export class Pool {
     return this.concurrency * SLOT - this.load;
   }
 
-  /** Small claims cost more a step, so wait for a good share of room unless a slot would stand idle. */
+  /** Small claims cost more a step, so wait for a good share of room or a fair batch, unless a slot would stand idle. */
   get wantsWork(): boolean {
-    return this.count < this.concurrency || this.room * 4 >= this.concurrency * SLOT;
+    const { count, concurrency, room, load } = this;
+    return count < concurrency || room * 4 >= concurrency * SLOT || room * count >= FAIR_BATCH * load;
   }
 
   /** Whether a claim might have to wait for room: for a good share of it, or for one whole slot. */

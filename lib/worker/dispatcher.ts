@@ -121,7 +121,7 @@ export class Dispatcher {
     if (outcome) settler.add(step, outcome, duration);
     else holdings.remove(step);
     this.#pump(step.pool, now);
-    onRoom();
+    if (step.pool.wantsWork || step.suspect) onRoom();
   }
 
   #watch(): void {
