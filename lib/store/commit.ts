@@ -152,7 +152,7 @@ export async function commit(session: Session, request: Commit): Promise<Committ
   const updated = updates.map(({ changes }) => changes);
   parts.push(...insertChanges(created, updated, allowed));
   if (created.some(hasLeasedStep) || updated.some(hasLeasedStep)) {
-    results.push(raw('(SELECT json_agg(ctid) FROM new_steps WHERE leased) AS addresses'));
+    results.push(raw('(SELECT json_agg(ctid ORDER BY position) FROM new_steps WHERE leased) AS addresses'));
   }
   if (gated.length > 0) results.push(sql`${list(gated, ' OR ')} AS gated`);
   if (identify) results.push(raw('pg_current_xact_id()::text AS "transactionId"'), SNAPSHOT_IS_CURRENT);

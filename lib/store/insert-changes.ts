@@ -48,6 +48,8 @@ export function insertChanges(created: readonly Changes[], updated: readonly Cha
 }
 
 const NONE: never[] = [];
+/** About as many as share a page of the live steps. */
+const STEPS_A_PAGE = 16;
 
 type Writer<T> = (items: readonly T[], owner: Columns<unknown>, allowed: Sql) => Sql;
 
@@ -121,7 +123,7 @@ const insertSteps: Writer<NewStep> = (steps, owner, allowed) => {
   const resumes = raw(`v.revive = 'resume' AND old.lease_generation > 0`);
   const carried = revives
     ? sql`coalesce(old.lease_generation, 0), old.errors, CASE WHEN ${resumes} THEN old.input ELSE v.input END`
-    : raw('(v.worker_id IS NOT NULL)::int, NULL, v.input');
+    : raw('(v.worker_id IS NOT NULL)::int, NULL::jsonb, v.input');
   const old = revives
     ? sql`LEFT JOIN LATERAL (SELECT * FROM ${FINISHED_STEPS} s WHERE ${SAME_KEY} LIMIT 1) old ON true`
     : EMPTY;
@@ -131,18 +133,28 @@ const insertSteps: Writer<NewStep> = (steps, owner, allowed) => {
   const fresh = revives
     ? sql`(SELECT v.* FROM given_steps v ${old} WHERE (${resumes}) IS NOT TRUE) fresh`
     : raw('given_steps');
+  const selected = sql`SELECT v.run_id, v.node, v.item, ${routeOf('v')} AS route, ${NEXT_POSITION} AS position, ${NOW},
+      coalesce(v.run_at, ${NOW}), v.priority, v.sequence_gate IS NOT NULL, v.state, v.kind, v.queue, v.worker_id,
+      v.worker_id, CASE WHEN v.worker_id IS NOT NULL THEN ${NOW} END, v.deadline_at, v.node_id, v.gate, v.sequence_gate,
+      v.context, v.overrides, ${carried}
+    FROM ${hasLarge ? raw('given_steps') : given} v ${old}`;
   return sql`${hasLarge ? sql`given_steps AS ${given}, ${storeLargeInputs(fresh)},` : EMPTY} new_steps AS (
     INSERT INTO ${LIVE_STEPS} (run_id, node, item, route, position, created_at, run_at, priority, blocked, state, kind,
       queue, worker_id, listed_worker_id, started_at, deadline_at, node_id, gate, sequence_gate, context, overrides,
       lease_generation, errors, input)
-    SELECT v.run_id, v.node, v.item, ${routeOf('v')}, ${NEXT_POSITION}, ${NOW}, coalesce(v.run_at, ${NOW}), v.priority,
-      v.sequence_gate IS NOT NULL, v.state, v.kind, v.queue, v.worker_id, v.worker_id,
-      CASE WHEN v.worker_id IS NOT NULL THEN ${NOW} END, v.deadline_at, v.node_id, v.gate, v.sequence_gate, v.context,
-      v.overrides, ${carried}
-    FROM ${hasLarge ? raw('given_steps') : given} v ${old}
-    ${steps.some((step) => step.workerId !== undefined) ? raw('RETURNING ctid, worker_id IS NOT NULL AS leased') : EMPTY}
+    ${isMixed(steps) ? sql`SELECT * FROM (${selected}) s ORDER BY priority, route, position` : selected}
+    ${steps.some((step) => step.workerId !== undefined) ? raw('RETURNING ctid, position, worker_id IS NOT NULL AS leased') : EMPTY}
   )`;
 };
+
+/** A claim reads one stream at a time, and is cheaper for each step that shares a page with the next. */
+function isMixed(steps: readonly NewStep[]): boolean {
+  const { kind, queue, priority } = steps[0]!;
+  return (
+    steps.length > STEPS_A_PAGE &&
+    steps.some((step) => step.kind !== kind || step.queue !== queue || step.priority !== priority)
+  );
+}
 
 // After a retry a node may still have the row of its earlier try, whose errors and child stay on record.
 const insertRecords: Writer<NodeRecord> = (records, owner, allowed) => sql`new_records AS (
