@@ -4,10 +4,12 @@ import { addressArray, arrayOf, idArray, type Scalar } from './arrays.js';
 import { instant, list, raw, Sql, sql } from './sql.js';
 
 /**
- * `time` is milliseconds. `json`, `jsonb` and `payload` are JSON text. The
- * first two take null in place of JSON's null, while a payload keeps its null and stores "no value" as NULL.
+ * `time` is milliseconds. `json`, `jsonb` and `payload` are JSON text. The first two take null in place of JSON's
+ * null, while a payload keeps its null and stores "no value" as NULL.
  */
 type ColumnType = 'uuid' | 'int' | 'bigint' | 'boolean' | 'text' | 'time' | 'json' | 'jsonb' | 'payload';
+
+const FEW_TEXTS = { count: 8, length: 4096 };
 
 type Column<T> = readonly [ColumnType, (item: T, index: number) => Scalar];
 export type Columns<T> = Record<string, Column<T>>;
@@ -92,15 +94,15 @@ function spread(type: ColumnType, values: Scalar[]): Sql {
 
 function pick(type: ColumnType, values: Scalar[], ordinal: Sql): Sql {
   switch (type) {
-    case 'text':
-      return pickText(values, ordinal);
     case 'time':
       return instant(sql`(${arrayOf(values)}::float8[])[${ordinal}]`);
+    case 'text':
     case 'json':
     case 'jsonb':
-      return sql`${pickText(values, ordinal)}::${raw(type)}`;
+      return pickText(raw(type), values, ordinal);
     case 'payload':
-      return pickText(
+      return pick(
+        'text',
         values.map((value) => (value === NOTHING ? null : value)),
         ordinal,
       );
@@ -110,10 +112,16 @@ function pick(type: ColumnType, values: Scalar[], ordinal: Sql): Sql {
 }
 
 /**
- * A subscript walks an array from its start if that holds texts or a NULL. So the texts go in one string with their
- * offsets, and NULL is the length -1. A space after each keeps stray surrogates from pairing up.
+ * A subscript walks an array from its start if that holds texts or a NULL. So unless the texts are few, they go in one
+ * string with their offsets, and NULL is the length -1. A space after each keeps stray surrogates from pairing up.
  */
-function pickText(values: Scalar[], ordinal: Sql): Sql {
+function pickText(type: Sql, values: Scalar[], ordinal: Sql): Sql {
+  const few = fewTexts(values);
+  if (few) {
+    // There is no element 0, so that gives NULL.
+    const numbers = values.map((value) => few.indexOf(value) + 1);
+    return sql`(${few}::${type}[])[${pick('int', numbers, ordinal)}]`;
+  }
   const lengths = values.map((text) => (typeof text === 'string' ? Buffer.byteLength(text) : -1));
   let next = 1;
   const starts = lengths.map((length) => {
@@ -122,7 +130,17 @@ function pickText(values: Scalar[], ordinal: Sql): Sql {
     return start;
   });
   return sql`convert_from(substring(${Buffer.from(values.join(' '))}::bytea
-    FROM ${pick('int', starts, ordinal)} FOR nullif(${pick('int', lengths, ordinal)}, -1)), 'UTF8')`;
+    FROM ${pick('int', starts, ordinal)} FOR nullif(${pick('int', lengths, ordinal)}, -1)), 'UTF8')::${type}`;
+}
+
+/** The distinct texts, if they are few and short. */
+function fewTexts(values: readonly Scalar[]): Scalar[] | undefined {
+  const few: Scalar[] = [];
+  for (const value of values) {
+    if (typeof value !== 'string' || few.includes(value)) continue;
+    if (value.length > FEW_TEXTS.length || few.push(value) > FEW_TEXTS.count) return undefined;
+  }
+  return few;
 }
 
 function array(type: ColumnType, values: Scalar[]): Sql {
