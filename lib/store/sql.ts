@@ -9,7 +9,7 @@ export class Sql {
 }
 
 /** The name of a table, view, sequence or function, qualified when the statement is rendered. */
-class Qualified {
+export class Qualified {
   constructor(
     readonly name: string,
     readonly asValue: boolean,
@@ -43,26 +43,6 @@ export function list(parts: readonly Sql[], separator = ', '): Sql {
 
 export function quoteIdentifier(name: string): string {
   return `"${name.replaceAll('"', '""')}"`;
-}
-
-export function render(statement: Sql, schema: string): { text: string; values: unknown[] } {
-  const prefix = `${quoteIdentifier(schema)}.`;
-  const parameters: unknown[] = [];
-  const textOf = ({ strings, values }: Sql): string => {
-    let text = strings[0]!;
-    for (let index = 0; index < values.length; index++) {
-      const value = values[index];
-      if (value instanceof Sql) text += textOf(value);
-      // Bytes that are used in several places are sent once.
-      else if (value instanceof Buffer) text += `$${parameters.indexOf(value) + 1 || parameters.push(value)}`;
-      else if (!(value instanceof Qualified)) text += `$${parameters.push(value)}`;
-      else if (value.asValue) text += `$${parameters.push(prefix + value.name)}`;
-      else text += prefix + value.name;
-      text += strings[index + 1]!;
-    }
-    return text;
-  };
-  return { text: textOf(statement), values: parameters };
 }
 
 /** Times cross the wire as milliseconds, so that no DateStyle or time zone matters. */

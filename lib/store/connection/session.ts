@@ -1,5 +1,6 @@
 import pg, { type ClientBase } from 'pg';
-import { render, type Sql } from '../sql.js';
+import { render } from '../render.js';
+import type { Sql } from '../sql.js';
 import { Exchange, type Request } from './exchange.js';
 import { preparedOn } from './prepared-statements.js';
 
