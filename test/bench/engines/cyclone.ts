@@ -23,6 +23,8 @@ const UNFINISHED_JOB = `(SELECT kind, state FROM cyclone_live_steps ORDER BY run
 /** Cyclone as an app would use it, on default settings. Only the worker's start is put off, to fill a queue. */
 const open: OpenEngine = async (setup) => {
   const { url, work, sql } = setup;
+  // An app with such steps has loaded it long before its worker starts.
+  if (work.transactional) await import('typeorm');
   const steps = await Promise.all(range(kindCount(work)).map((n) => declareStep(work, n)));
   const first = steps[0]!;
   const providers = steps.map((step) => handlerFor(step, setup));

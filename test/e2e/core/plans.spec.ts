@@ -11,7 +11,8 @@ import { finishedStreams, purgeRoots } from '../../../lib/store/runs/purge-runs.
 import { lockRuns } from '../../../lib/store/runs/read-runs.js';
 import { readStatus } from '../../../lib/store/runs/read-status.js';
 import { WAIT_DUE } from '../../../lib/store/runs/timers.js';
-import { raw, render, sql } from '../../../lib/store/sql.js';
+import { render } from '../../../lib/store/render.js';
+import { raw, sql } from '../../../lib/store/sql.js';
 import { claimSteps } from '../../../lib/store/steps/claim-steps.js';
 import { tellChildren } from '../../../lib/store/steps/halt-steps.js';
 import { listLeases, listOrphans } from '../../../lib/store/steps/in-place.js';
