@@ -113,7 +113,7 @@ export async function commit(session: Session, request: Commit): Promise<Committ
       parts.push(leaseHeirs(raw('moved'), lessee));
       results.push(raw('(SELECT json_agg(heirs) FROM heirs) AS heirs'));
     }
-    if (!ended.every(({ step }) => step.ungated)) {
+    if (ended.some(({ step }) => step.gate !== null)) {
       parts.push(checkGates(raw('moved'), lessee && raw('heirs')));
       gated.push(raw('EXISTS (SELECT FROM checked)'));
     }

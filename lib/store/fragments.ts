@@ -77,10 +77,11 @@ export function withError(errors: Sql, error: Sql, attempt: Sql): Sql {
     || (${error} || jsonb_build_object('attempt', ${attempt}, 'at', floor(extract(epoch FROM ${NOW}) * 1000))) END`;
 }
 
-export const IS_GATED = raw('(coalesce(s.gate, s.concurrency_gate, s.sequence_gate) IS NOT NULL)');
+/** One of the gates of a step `s`, if it has any: its concurrency budget before the others. */
+export const FIRST_GATE = raw('coalesce(s.concurrency_gate, s.gate, s.sequence_gate)');
 
 /** The budgets and sequences of a step `s`, or NULL for the usual step that has none. */
-export const GATES_OF_STEP = sql`CASE WHEN ${IS_GATED}
+export const GATES_OF_STEP = sql`CASE WHEN ${FIRST_GATE} IS NOT NULL
   THEN array_remove(ARRAY[s.gate, s.concurrency_gate, s.sequence_gate], NULL) END AS gates`;
 
 /**

@@ -32,7 +32,7 @@ export function heldStep(
     kind,
     queue,
     attempts,
-    ungated: row.ungated,
+    gate: row.gate,
     input,
     context,
     overrides,

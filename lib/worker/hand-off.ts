@@ -101,7 +101,7 @@ export class LocalHandOff implements HandOff {
         kind: step.kind,
         queue: step.queue,
         attempts: 0,
-        ungated: true,
+        gate: null,
         input: step.input,
         context: step.context,
         overrides: step.overrides ?? null,

@@ -24,6 +24,11 @@ interface Parts {
 
 type Write = (entries: readonly Entry[]) => Promise<void>;
 
+/** Ids and keys differ most at their ends. */
+function laneOf(name: string): number {
+  return name.charCodeAt(name.length - 1) & 1;
+}
+
 /** Writes outcomes in batches, and keeps trying through an outage. The fence makes a second write harmless. */
 export class Settler {
   /** Once set, what cannot be written is left to the sweep. */
@@ -31,6 +36,8 @@ export class Settler {
   readonly #plain: Batcher<Entry>;
   /** A run always takes the same lane, so that this worker never races itself for one. */
   readonly #runLanes: readonly Batcher<Entry>[];
+  /** So does a budget. A statement that loses the race for an heir keeps it locked, and holds up its outcome. */
+  readonly #budgetLanes: readonly Batcher<Entry>[];
 
   constructor(
     private readonly runtime: Runtime,
@@ -39,6 +46,7 @@ export class Settler {
     const advance: Write = (entries) => settleRuns(runtime, entries, parts.holdings);
     this.#plain = new Batcher(2, (batch) => this.#settle(batch, this.#record));
     this.#runLanes = [0, 1].map(() => new Batcher(1, (batch) => this.#settle(batch, advance)));
+    this.#budgetLanes = [0, 1].map(() => new Batcher(1, (batch) => this.#settle(batch, this.#record)));
   }
 
   add(step: HeldStep, outcome: Outcome, duration?: number): void {
@@ -51,13 +59,14 @@ export class Settler {
     if (outcome.error) this.#logFailure(entry);
     if (step.nodeId !== null && outcome.state !== 'requeued') {
       // Its room stays taken until its successors have had the first claim on it.
-      this.#runLanes[step.runId.charCodeAt(step.runId.length - 1) & 1]!.add(entry);
+      this.#runLanes[laneOf(step.runId)]!.add(entry);
     } else {
       if (!bequest) holdings.unload(step);
+      const lane = bequest ? this.#budgetLanes[laneOf(step.gate ?? '')]! : this.#plain;
       // Outcomes that trickle in would each cost a statement, while steps wait for the worker's time. A suspect's
       // holds up the next suspect, and would count against it if the process crashed meanwhile.
-      if (step.pool.peek() && !step.suspect) this.#plain.linger(entry);
-      else this.#plain.add(entry);
+      if (step.pool.peek() && !step.suspect) lane.linger(entry);
+      else lane.add(entry);
     }
   }
 

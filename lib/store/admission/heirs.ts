@@ -54,7 +54,7 @@ export function leaseHeirs(ended: Sql, lessee: Lessee): Sql {
       ) s
       WHERE ${IN_LINE} AND NOT s.suspect AND ${belongs}
     ))
-    RETURNING s.concurrency_gate AS gate, s.kind, s.queue, ${claimedColumns(lessee, Infinity)}
+    RETURNING s.kind, s.queue, ${claimedColumns(lessee, Infinity)}
   )`;
 }
 

@@ -2,7 +2,7 @@ import type { AttemptOverrides } from '../../graph/definition.js';
 import type { Json } from '../../values/payload.js';
 import type { Address } from '../addresses.js';
 import type { Session } from '../connection/session.js';
-import { INLINE_BYTES, IS_GATED } from '../fragments.js';
+import { FIRST_GATE, INLINE_BYTES } from '../fragments.js';
 import { rows } from '../rows.js';
 import { EMPTY, sql, type Sql } from '../sql.js';
 import { stepInputUpTo } from '../step-inputs.js';
@@ -24,7 +24,7 @@ export interface ClaimedRow {
   readonly address: Address;
   readonly priority: number;
   readonly position: number;
-  readonly ungated: boolean;
+  readonly gate: string | null;
   /** Empty when it is too large to travel with the batch. */
   input: Json | null;
   /** Milliseconds since it was due, if the claim asked. */
@@ -77,7 +77,7 @@ export function leaseTo({ workerId, quick }: Lessee): Sql {
 export function claimedColumns({ timed }: Lessee, count: number): Sql {
   const bytes = Math.min(Math.max(Math.floor(CLAIM_BYTES / count), INLINE_BYTES), MAX_INLINE_BYTES);
   return sql`s.run_id AS "runId", s.priority, s.position, s.ctid AS address, ${stepInputUpTo(bytes)} AS input,
-    NOT ${IS_GATED} AS ungated,
+    ${FIRST_GATE} AS gate,
     CASE WHEN s.node_id IS NOT NULL OR s.lease_generation > 1 OR s.context IS NOT NULL THEN
       json_build_array(s.node, s.item, s.node_id, s.lease_generation, s.attempts, s.context::text, s.overrides)
     END AS rest

@@ -9,8 +9,8 @@ import { LEASES_AT_HEADS, LIVE_STEPS } from '../tables.js';
 
 /** What it takes to write a step's outcome and to say whose it is. */
 export interface LeasedStep extends Lease {
-  /** Set if it is known to be under no limit and in no sequence, so that nothing waits for its end. */
-  readonly ungated?: boolean;
+  /** A limit or sequence at which others may wait for its end. Null if it has none, and undefined if that is not known. */
+  readonly gate?: string | null;
   readonly nodeId: string | null;
   readonly kind: string;
   readonly queue: string;
