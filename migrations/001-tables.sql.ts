@@ -263,12 +263,14 @@ CREATE TABLE cyclone_paused_queues (
   paused_at timestamptz NOT NULL DEFAULT now()
 );
 
--- "Examine this sequence or limit": appended by whoever may have made room, or added a waiter.
+-- "Examine these sequences and limits": appended by whoever may have made room, or added a waiter.
 CREATE TABLE cyclone_gate_checks (
   due_at timestamptz NOT NULL,
-  gate text COLLATE "C" NOT NULL
+  gates text[] COLLATE "C" NOT NULL
 ) WITH (vacuum_truncate = false);
-CREATE INDEX cyclone_gate_checks_due ON cyclone_gate_checks (due_at, gate);
+-- A row is read once, which would not repay its compression.
+ALTER TABLE cyclone_gate_checks ALTER gates SET STORAGE EXTERNAL;
+CREATE INDEX cyclone_gate_checks_due ON cyclone_gate_checks (due_at);
 
 -- The workflow runs of each sequence, in one order with its jobs.
 CREATE TABLE cyclone_sequence_entries (

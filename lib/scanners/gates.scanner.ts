@@ -9,9 +9,6 @@ import type { Session } from '../store/connection/session.js';
 import { readLimits } from '../store/fleet/registrations.js';
 import type { Scanner } from './scanner.js';
 
-/** A pass aims at this many gates. It takes more checks than that while they repeat. */
-const BATCH = 2000;
-const MAX_CHECKS = 30_000;
 /** One pass stops releasing after this many steps. */
 const MAX_RELEASED_IN_ALL = 10_000;
 /** Milliseconds before a gate is examined again when one of its steps was locked. */
@@ -19,17 +16,13 @@ const LOCKED_DELAY = 100;
 
 /** Admits the next run of each sequence, and releases steps parked at a limit as it gets room. */
 export function gatesScanner(runtime: Runtime): Scanner {
-  let limit = BATCH;
   return {
     name: 'gates',
     nextDue: GATES_DUE,
     async scan() {
       const news = await runtime.db.transaction(async (session) => {
-        const taken = await takeChecks(session, limit);
-        if (taken.length === 0) return undefined;
-        const repeats = taken.reduce((sum, { checks }) => sum + checks, 0) / taken.length;
-        limit = Math.min(Math.floor(BATCH * repeats), MAX_CHECKS);
-        const gates = taken.map(({ gate }) => gate);
+        const gates = await takeChecks(session);
+        if (gates.length === 0) return undefined;
         const gathered = runtime.news();
         const sequences = gates.filter(isSequenceGate);
         const limits = gates.filter((gate) => !isSequenceGate(gate));

@@ -2,6 +2,7 @@ import type { Changes } from '../run/changes.js';
 import type { Verdict } from '../run/outcome.js';
 import { isFinal, type Run } from '../run/run.js';
 import { toAddress, type Address } from './addresses.js';
+import { askToExamine } from './admission/gate-checks.js';
 import {
   BEQUEST_COLUMNS,
   leaseHeirs,
@@ -28,7 +29,7 @@ import { Addressed, rows, type Columns } from './rows.js';
 import { jsonOrNull, list, millis, raw, sql, type Sql } from './sql.js';
 import type { Lessee } from './steps/claim-steps.js';
 import type { LeasedStep } from './steps/leases.js';
-import { GATE_CHECKS, LIVE_STEPS, NOW, RAISE_LEASE_GONE, RETIRED_KINDS, RUNS } from './tables.js';
+import { LIVE_STEPS, NOW, RAISE_LEASE_GONE, RETIRED_KINDS, RUNS } from './tables.js';
 
 export interface EndedStep {
   readonly step: LeasedStep;
@@ -229,7 +230,7 @@ function updateRuns(updates: readonly RunUpdate[], unspoilt: Sql): Sql {
 }
 
 const PASS_TURNS = sql`turn_passed AS (
-  INSERT INTO ${GATE_CHECKS} (due_at, gate) SELECT ${NOW}, gate FROM won WHERE gate IS NOT NULL RETURNING 1
+  ${askToExamine(raw('SELECT gate FROM won WHERE gate IS NOT NULL'))} RETURNING 1
 )`;
 
 /** A CTE of the ordinals up to `count` that `source` lacks. The count spares the search when none is missing. */

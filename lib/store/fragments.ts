@@ -1,9 +1,10 @@
 import type { Lease } from '../run/outcome.js';
 import type { StepKey } from '../run/run.js';
+import { askToExamine } from './admission/gate-checks.js';
 import { arrayOf } from './arrays.js';
 import { rows, type Addressed, type Columns } from './rows.js';
 import { EMPTY, list, raw, sql, type Sql } from './sql.js';
-import { DEFINITIONS, FINISHED_STEPS, GATE_CHECKS, INBOX, LIVE_STEPS, NOW } from './tables.js';
+import { DEFINITIONS, FINISHED_STEPS, INBOX, LIVE_STEPS, NOW } from './tables.js';
 
 /** A payload up to this size travels with its batch. A larger one is read alone, outside any lock. */
 export const INLINE_BYTES = 16 * 1024;
@@ -90,11 +91,9 @@ export const GATES_OF_STEP = sql`CASE WHEN ${FIRST_GATE} IS NOT NULL
  */
 export function checkGates(source: Sql, refilled?: Sql): Sql {
   return sql`checked AS (
-    INSERT INTO ${GATE_CHECKS} (due_at, gate)
-    SELECT DISTINCT ${NOW}, gate FROM (
+    ${askToExamine(sql`
       SELECT unnest(gates) AS gate FROM ${source} WHERE gates IS NOT NULL
-      ${refilled ? sql`EXCEPT ALL SELECT gate FROM ${refilled}` : EMPTY}
-    ) g
+      ${refilled ? sql`EXCEPT ALL SELECT gate FROM ${refilled}` : EMPTY}`)}
     RETURNING 1
   )`;
 }

@@ -1,5 +1,6 @@
 import type { Changes, Chunk, Message, NewRun, NewStep, NodeRecord } from '../run/changes.js';
 import { isFinal, wakeAt, type Run, type StepKey } from '../run/run.js';
+import { askToExamine } from './admission/gate-checks.js';
 import { KEY_COLUMNS, located, SAME_KEY, withError } from './fragments.js';
 import { rows, type Columns } from './rows.js';
 import { EMPTY, jsonOrNull, raw, sql, type Sql } from './sql.js';
@@ -8,7 +9,6 @@ import { routeOf } from './steps/streams.js';
 import {
   CHUNKS,
   FINISHED_STEPS,
-  GATE_CHECKS,
   INBOX,
   LIVE_STEPS,
   NEXT_POSITION,
@@ -238,7 +238,5 @@ export function gatesIn({ steps, runs }: Changes): string[] | undefined {
 }
 
 const insertGateChecks: Writer<string> = (gates, owner, allowed) => sql`new_gate_checks AS (
-  INSERT INTO ${GATE_CHECKS} (due_at, gate)
-  SELECT DISTINCT ${NOW}, gate FROM (${rows<string>(gates, { ...owner, gate: ['text', (gate) => gate] })}) v
-  WHERE ${allowed}
+  ${askToExamine(sql`SELECT gate FROM (${rows<string>(gates, { ...owner, gate: ['text', (gate) => gate] })}) v WHERE ${allowed}`)}
 )`;

@@ -33,7 +33,8 @@ export function render(statement: Sql, schema: string): { text: string; values: 
 
 function textOf(pieces: readonly Piece[]): string {
   let hash = 0;
-  for (const piece of pieces) hash = (hash * 31 + (typeof piece === 'string' ? piece.length : piece)) & 0xffffff;
+  for (const piece of pieces)
+    hash = (hash * 31 + (typeof piece === 'string' ? piece.length : piece)) & 0xffffff;
   const last = known.get(hash);
   if (last?.pieces.length === pieces.length && last.pieces.every((piece, index) => piece === pieces[index]))
     return last.text;

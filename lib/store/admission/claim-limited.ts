@@ -10,9 +10,9 @@ import {
   type ClaimedRow,
   type Lessee,
 } from '../steps/claim-steps.js';
-import { GATE_CHECKS, LIVE_STEPS, NOW, RATE_STARTS } from '../tables.js';
+import { LIVE_STEPS, NOW, RATE_STARTS } from '../tables.js';
 import { budgetGate, latestStarts } from './budgets.js';
-import { lockGates, lockSpaceOf } from './gate-checks.js';
+import { askToExamine, lockGates, lockSpaceOf } from './gate-checks.js';
 
 /** How a kind's steps are sorted into the gates of one budget. */
 export interface GateRule {
@@ -108,7 +108,7 @@ export function writeAdmission(
     asks,
     sql`
     WITH ${parked.length > 0 ? parking : EMPTY} ${starts.length > 0 ? counting : EMPTY} checked AS (
-      INSERT INTO ${GATE_CHECKS} (due_at, gate) SELECT ${NOW}, unnest(${checks}::text[])
+      ${askToExamine(sql`SELECT unnest(${checks}::text[]) AS gate`)}
     )
     UPDATE ${LIVE_STEPS} s SET ${leaseTo({ ...lessee, quick: false })}, gate = NULL,
       concurrency_gate = ${toLease.cell(['text', ({ concurrency }) => concurrency])}

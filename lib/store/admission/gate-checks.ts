@@ -5,6 +5,11 @@ import { GATE_CHECKS, NOW } from '../tables.js';
 
 export const GATES_DUE = sql`(SELECT due_at FROM ${GATE_CHECKS} ORDER BY due_at LIMIT 1)`;
 
+/** The most gates that one pass examines, and that one row names. */
+const GATES_A_PASS = raw('2000');
+/** A pass reads rows up to this size, since many may name the same gates. */
+const BYTES_A_PASS = raw(String(2 ** 19));
+
 /** Gates share this many advisory locks, so that no number of keys can fill the server's lock table. */
 const STRIPES = 1024;
 
@@ -27,31 +32,51 @@ export function lockGates(space: Sql, source: Sql): Sql {
   ) stripes`;
 }
 
+/** An INSERT of the checks that `source` selects as `due_at` and `gate`. Those of one time share rows. */
+function insertChecks(source: Sql): Sql {
+  return sql`INSERT INTO ${GATE_CHECKS} (due_at, gates) SELECT due_at, array_agg(gate) FROM (
+    SELECT *, row_number() OVER () / ${GATES_A_PASS} AS part FROM (SELECT DISTINCT due_at, gate FROM (${source}) g) g
+  ) g GROUP BY due_at, part`;
+}
+
+/** An INSERT that asks for the gates that `source` selects as `gate` to be examined now. */
+export function askToExamine(source: Sql): Sql {
+  return insertChecks(sql`SELECT ${NOW} AS due_at, gate FROM (${source}) g`);
+}
+
 /**
- * Removes due checks and gives their gates, locked, with the number of checks of each. A gate that another
- * transaction is examining is left.
+ * Removes due checks and gives their gates, locked, those due longest first. What is too much for one pass, or is
+ * being examined by another transaction, is put back.
  */
-export function takeChecks(session: Session, limit: number): Promise<{ gate: string; checks: number }[]> {
-  return session.query(sql`
+export async function takeChecks(session: Session): Promise<string[]> {
+  const taken = await session.query<{ gate: string }>(sql`
     WITH due AS MATERIALIZED (
-      SELECT ctid AS tid, gate FROM ${GATE_CHECKS} WHERE due_at <= ${NOW}
-      ORDER BY due_at LIMIT ${limit} FOR UPDATE SKIP LOCKED
-    ), taken AS (
+      SELECT ctid AS tid, due_at, pg_column_size(gates) AS bytes FROM ${GATE_CHECKS} WHERE due_at <= ${NOW}
+      ORDER BY due_at LIMIT ${GATES_A_PASS} FOR UPDATE SKIP LOCKED
+    ), removed AS (
       DELETE FROM ${GATE_CHECKS} WHERE ctid = ANY (ARRAY(
-        SELECT tid FROM due WHERE pg_try_advisory_xact_lock(${EXAMINING}, ${stripeOf(raw('gate'))})))
-      RETURNING gate
-    )
-    SELECT gate, count(*) AS checks FROM taken GROUP BY gate`);
+        SELECT tid FROM (SELECT tid, sum(bytes) OVER (ORDER BY due_at ROWS UNBOUNDED PRECEDING) - bytes AS ahead FROM due) d
+        WHERE ahead < ${BYTES_A_PASS}))
+      RETURNING due_at, gates
+    ), named AS MATERIALIZED (
+      SELECT gate, min(due_at) AS due_at, CASE WHEN row_number() OVER (ORDER BY min(due_at)) <= ${GATES_A_PASS}
+        THEN pg_try_advisory_xact_lock(${EXAMINING}, ${stripeOf(raw('gate'))}) ELSE false END AS taken
+      FROM (SELECT due_at, unnest(gates) AS gate FROM removed) g GROUP BY gate
+    ), put_back AS (${insertChecks(raw('SELECT * FROM named WHERE NOT taken'))})
+    SELECT gate FROM named WHERE taken`);
+  return taken.map(({ gate }) => gate);
 }
 
 /** Asks for gates to be examined at the given times, unless that is arranged already. */
 export async function postChecks(session: Session, dueTimes: ReadonlyMap<string, number>): Promise<void> {
   await session.query(sql`
-    INSERT INTO ${GATE_CHECKS} (due_at, gate)
-    SELECT due_at, gate FROM (${rows([...dueTimes], {
+    WITH wanted AS (${rows([...dueTimes], {
       gate: ['text', ([gate]) => gate],
       due_at: ['time', ([, time]) => time],
-    })}) v
-    WHERE due_at <= ${NOW}
-      OR (SELECT true FROM ${GATE_CHECKS} c WHERE c.due_at = v.due_at AND c.gate = v.gate LIMIT 1) IS NULL`);
+    })})
+    ${insertChecks(sql`
+      SELECT due_at, gate FROM wanted
+      EXCEPT
+      SELECT due_at, unnest(gates) FROM ${GATE_CHECKS}
+      WHERE due_at = ANY (ARRAY(SELECT due_at FROM wanted WHERE due_at > ${NOW}))`)}`);
 }

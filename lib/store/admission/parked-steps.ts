@@ -2,8 +2,9 @@ import type { Session } from '../connection/session.js';
 import { looseScan } from '../loose-scan.js';
 import { rows } from '../rows.js';
 import { raw, sql, type Sql } from '../sql.js';
-import { GATE_CHECKS, LIVE_STEPS, NEXT_POSITION, NOW } from '../tables.js';
+import { LIVE_STEPS, NEXT_POSITION } from '../tables.js';
 import { usageOf, type Usage } from './budgets.js';
+import { askToExamine } from './gate-checks.js';
 
 /** The steps of one kind and queue that are parked at one gate. */
 export interface Line {
@@ -88,5 +89,5 @@ export async function recheckLimits(session: Session): Promise<void> {
     sql`SELECT s.gate FROM ${LIVE_STEPS} s WHERE ${PARKED} AND ${after} ORDER BY s.gate LIMIT 1`;
   await session.query(sql`
     WITH RECURSIVE ${looseScan('gates', ['gate'], first, sql`s.gate > ${''}::text`)}
-    INSERT INTO ${GATE_CHECKS} (due_at, gate) SELECT ${NOW}, gate FROM gates`);
+    ${askToExamine(raw('SELECT gate FROM gates'))}`);
 }

@@ -2,8 +2,8 @@ import type { Session } from '../connection/session.js';
 import { anyId } from '../fragments.js';
 import { rows } from '../rows.js';
 import { millis, raw, sql } from '../sql.js';
-import { GATE_CHECKS, INBOX, LIVE_STEPS, NEXT_POSITION, NOW, RUNS, SEQUENCE_ENTRIES } from '../tables.js';
-import { EXAMINING, lockGates } from './gate-checks.js';
+import { INBOX, LIVE_STEPS, NEXT_POSITION, NOW, RUNS, SEQUENCE_ENTRIES } from '../tables.js';
+import { askToExamine, EXAMINING, lockGates } from './gate-checks.js';
 
 /** One pass steps over at most this many finished runs of a sequence. */
 const MAX_PASSED = raw('1000');
@@ -50,7 +50,7 @@ export async function admitNext(session: Session, gates: readonly string[]): Pro
     ), dropped AS (
       DELETE FROM ${SEQUENCE_ENTRIES} WHERE ctid = ANY (ARRAY(SELECT unnest(finished) FROM heads))
     ), put_off AS (
-      INSERT INTO ${GATE_CHECKS} (due_at, gate) SELECT ${NOW}, gate FROM heads WHERE undecided
+      ${askToExamine(raw('SELECT gate FROM heads WHERE undecided'))}
     ), jobs AS (
       UPDATE ${LIVE_STEPS} s SET blocked = false, position = ${NEXT_POSITION},
         state = CASE WHEN s.halt = 'pause' THEN 'paused' WHEN s.run_at > ${NOW} THEN 'scheduled' ELSE 'available' END
@@ -95,6 +95,6 @@ export async function rejoinSequences(session: Session, runIds: readonly string[
       INSERT INTO ${SEQUENCE_ENTRIES} (run_id, position, gate) SELECT run_id, ${NEXT_POSITION}, gate FROM (${given}) v
       WHERE NOT is_job ON CONFLICT (run_id) DO UPDATE SET position = excluded.position, waiting = true
     )
-    INSERT INTO ${GATE_CHECKS} (due_at, gate) SELECT DISTINCT ${NOW}, gate FROM (${given}) v`);
+    ${askToExamine(given)}`);
   return true;
 }

@@ -101,7 +101,12 @@ describeOnServer('with statistics taken on an empty table that has since grown',
     ["a run's message", 'cyclone_inbox', messages, (session) => takeMessages(session, [id])],
     ["a run's key", 'cyclone_keys', keys, (session) => uniqueKeysOf(session, [id])],
     ['the next delay', 'cyclone_live_steps', delayed, (session) => survey(session, [WAIT_DUE])],
-    ['the next check', 'cyclone_gate_checks', 'SELECT now(), n', (session) => survey(session, [GATES_DUE])],
+    [
+      'the next check',
+      'cyclone_gate_checks',
+      'SELECT now(), ARRAY[n::text]',
+      (session) => survey(session, [GATES_DUE]),
+    ],
   ])('%s is found without walking an index', async (_, table, rows, read) => {
     const { db, engine } = await bootApp();
     await db.query(`ALTER TABLE ${table} SET (autovacuum_enabled = false); ANALYZE ${table}, cyclone_inbox`);
