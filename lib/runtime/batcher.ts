@@ -66,8 +66,11 @@ export class Batcher<T extends Sized> {
 
   /** For an item that others are known to follow. */
   linger(item: T): void {
-    if (this.#queue.push(item) >= FAIR_BATCH) this.#press();
-    else if (!this.#pressing) this.#lingering ??= setTimeout(() => this.#press(), LINGER);
+    const waiting = this.#queue.push(item);
+    if (this.#pressing) return;
+    // After all else that is ready to run, which may add more.
+    if (waiting === FAIR_BATCH) setImmediate(() => this.#queue.length > 0 && this.#press());
+    this.#lingering ??= setTimeout(() => this.#press(), LINGER);
   }
 
   /** Removes and gives all that has not been sent. */
