@@ -97,31 +97,37 @@ class LockedRound implements LockedResult {
       taken.has(id) || !this.event ? [...(taken.get(id) ?? []), TICK] : undefined,
     );
     await this.#applyEvent(together);
-    for (const [id, pages] of backlogs) {
-      const alone = groupOf([all.get(id)!]);
-      for (const page of pages) {
-        const events = await takePage(this.session, id, page);
-        // Timers wait for the last page, which may hold a signal that was sent in time.
-        await this.#apply(alone, () => (page === pages.at(-1) ? [...events, TICK] : events));
-      }
-      await this.#applyEvent(alone);
+    for (const [id, pages] of backlogs) await this.#advanceByPages(all.get(id)!, pages);
+  }
+
+  async #advanceByPages(loaded: LoadedRun, pages: readonly number[][]): Promise<void> {
+    const { id } = loaded.run;
+    const alone = groupOf([loaded]);
+    let hasHeardEnds = false;
+    for (const page of pages) {
+      const taken = new Map([[id, await takePage(this.session, id, page)]]);
+      hasHeardEnds ||= await this.#endBeforeStopping(alone, taken);
+      // Timers wait for the last page, which may hold a signal that was sent in time.
+      await this.#apply(alone, () => (page === pages.at(-1) ? [...taken.get(id)!, TICK] : taken.get(id)));
     }
+    await this.#applyEvent(alone);
   }
 
   /**
    * A step can end until its row is locked. A run that is about to be stopped hears of all such ends first, or it
-   * might be undone although every node has completed. Leaves the other events in `taken`.
+   * might be undone although every node has completed. Leaves the other events in `taken` or in the inbox, and says
+   * whether any run is about to be stopped.
    */
-  async #endBeforeStopping(group: Group, taken: Map<string, RunEvent[]>): Promise<void> {
+  async #endBeforeStopping(group: Group, taken: Map<string, RunEvent[]>): Promise<boolean> {
     const stopping = [...group.values()].flatMap(({ run }) =>
       this.#isStopping(run, taken.get(run.id)) ? run.id : [],
     );
-    if (stopping.length === 0) return;
+    if (stopping.length === 0) return false;
     await lockSteps(this.session, stopping);
-    const late = (await takeMessages(this.session, stopping)).taken;
+    const late = await takeMessages(this.session, stopping);
     const ends = new Map<string, RunEvent[]>();
     for (const id of stopping) {
-      const events = [...(taken.get(id) ?? []), ...(late.get(id) ?? [])];
+      const events = [...(taken.get(id) ?? []), ...(late.taken.get(id) ?? [])];
       if (events.some(isEnd)) ends.set(id, events.filter(isEnd));
       if (events.length > 0)
         taken.set(
@@ -130,6 +136,13 @@ class LockedRound implements LockedResult {
         );
     }
     await this.#apply(group, (id) => ends.get(id));
+    for (const [id, pages] of late.backlogs) {
+      for (const page of pages) {
+        const events = await takePage(this.session, id, page, 'ended');
+        if (events.length > 0) await this.#apply(group, (each) => (each === id ? events : undefined));
+      }
+    }
+    return true;
   }
 
   #isStopping({ progress }: Run, waiting: readonly RunEvent[] = []): boolean {

@@ -2,7 +2,7 @@ import type { RunEvent } from '../../run/events.js';
 import type { Session } from '../connection/session.js';
 import { anyId, isSupported } from '../fragments.js';
 import { arrayOf } from '../arrays.js';
-import { sql, type Sql } from '../sql.js';
+import { EMPTY, sql, type Sql } from '../sql.js';
 import { INBOX, NOW, RUNS } from '../tables.js';
 import { READ_BYTES } from './read-runs.js';
 
@@ -40,11 +40,18 @@ export async function takeMessages(session: Session, runIds: readonly string[]):
   return messages;
 }
 
-/** Takes one page of a run's backlog, oldest first. */
-export async function takePage(session: Session, runId: string, ids: readonly number[]): Promise<RunEvent[]> {
+/** Takes one page of a run's backlog, oldest first: all that is left of it, or its events of one type. */
+export async function takePage(
+  session: Session,
+  runId: string,
+  ids: readonly number[],
+  only?: RunEvent['type'],
+): Promise<RunEvent[]> {
   const taken = await session.query<{ event: RunEvent }>(sql`
     WITH taken AS (
-      DELETE FROM ${INBOX} WHERE run_id = ${runId} AND id = ANY (${arrayOf(ids)}::bigint[]) RETURNING id, event
+      DELETE FROM ${INBOX} WHERE run_id = ${runId} AND id = ANY (${arrayOf(ids)}::bigint[])
+        ${only ? sql`AND event ->> 'type' = ${only}` : EMPTY}
+      RETURNING id, event
     )
     SELECT event FROM taken ORDER BY id`);
   return taken.map(({ event }) => event);

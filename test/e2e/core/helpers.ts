@@ -1,4 +1,5 @@
 import type pg from 'pg';
+import { READ_BYTES } from '../../../lib/store/runs/read-runs.js';
 import { defineWorkflow, type WorkflowBuilder, type WorkflowOptions } from '../../../src/index.js';
 import { handler, type TestApp } from '../../support/app.js';
 import type { TestDatabase } from '../../support/database.js';
@@ -62,4 +63,16 @@ export async function untilBlocked(db: TestDatabase, holder: pg.Client, count = 
       UNION SELECT a.pid FROM pg_stat_activity a JOIN line ON line.pid = ANY (pg_blocking_pids(a.pid))
     ) SELECT * FROM line) l`;
   await until(async () => (await countOf(db, waiting)) > count);
+}
+
+export const SIGNAL_BYTES = READ_BYTES / 8;
+
+/** Commits signals as an app's transaction does. Each payload starts with its place in the list. */
+export function postLargeSignals(db: TestDatabase, runs: { id: string }[], names: string[]) {
+  return db.query(
+    `INSERT INTO cyclone_inbox (run_id, event)
+    SELECT id, json_build_object('type', 'signal', 'name', name, 'payload', '"' || rpad(place::text, $3) || '"')
+    FROM unnest($1::uuid[]) id, unnest($2::text[]) WITH ORDINALITY s (name, place) ORDER BY place`,
+    [runs.map(({ id }) => id), names, SIGNAL_BYTES],
+  );
 }

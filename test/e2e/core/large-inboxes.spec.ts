@@ -1,22 +1,9 @@
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { Exchange } from '../../../lib/store/connection/exchange.js';
 import { READ_BYTES } from '../../../lib/store/runs/read-runs.js';
-import type { RunHandle } from '../../../src/index.js';
-import { bootApp, type TestApp } from '../../support/app.js';
+import { bootApp } from '../../support/app.js';
 import { countOf } from '../../support/rows.js';
-import { flow } from './helpers.js';
-
-const SIGNAL_BYTES = READ_BYTES / 8;
-
-/** Commits signals as an app's transaction does. Each payload starts with its place in the list. */
-function post({ db }: TestApp, runs: RunHandle[], names: string[]) {
-  return db.query(
-    `INSERT INTO cyclone_inbox (run_id, event)
-    SELECT id, json_build_object('type', 'signal', 'name', name, 'payload', '"' || rpad(place::text, $3) || '"')
-    FROM unnest($1::uuid[]) id, unnest($2::text[]) WITH ORDINALITY s (name, place) ORDER BY place`,
-    [runs.map(({ id }) => id), names, SIGNAL_BYTES],
-  );
-}
+import { flow, postLargeSignals, SIGNAL_BYTES } from './helpers.js';
 
 /** The size of the largest reply that the driver gets while `work` runs. */
 async function largestRead(work: () => Promise<unknown>) {
@@ -35,7 +22,7 @@ describe('more signals than one read may hold', () => {
     const app = await bootApp();
     const Late = flow('late', (w) => w.waitFor('big', 'big', { after: [w.waitFor('first', 'go')] }));
     const runs = await Promise.all(Array.from({ length: 12 }, () => app.cyclone.submit(Late, null)));
-    await post(app, runs, ['big']);
+    await postLargeSignals(app.db, runs, ['big']);
 
     const largest = await largestRead(async () => {
       expect(await app.cyclone.runs.pause({ name: 'late' })).toMatchObject({ changed: 12 });
@@ -55,7 +42,7 @@ describe('more signals than one read may hold', () => {
       return w.waitFor('last', 'last', { timeout: '1h' });
     });
     const run = await app.cyclone.submit(Flood, null);
-    await post(app, [run], [...Array(11).fill('early'), 'last', 'last']);
+    await postLargeSignals(app.db, [run], [...Array(11).fill('early'), 'last', 'last']);
     await app.engine.advanceClock(2 * 3_600_000);
 
     const largest = await largestRead(() => run.resume());

@@ -4,7 +4,16 @@ import { bootApp } from '../../support/app.js';
 import { describeOnServer, testDatabase, type TestDatabase } from '../../support/database.js';
 import { begin, countOf } from '../../support/rows.js';
 import { until } from '../../support/until.js';
-import { echo, flow, heldStep, nodeStates, notingStep, runAllDue, untilBlocked } from './helpers.js';
+import {
+  echo,
+  flow,
+  heldStep,
+  nodeStates,
+  notingStep,
+  postLargeSignals,
+  runAllDue,
+  untilBlocked,
+} from './helpers.js';
 
 const HOUR = 3_600_000;
 const TWENTY = Array.from({ length: 20 }, (_, n) => n);
@@ -201,17 +210,28 @@ describeOnServer('a last step whose outcome is committing', () => {
     expect(undo.inputs).toEqual([]);
   });
 
-  it("completes a child that its parent's cancel has yet to reach, and its parent undoes it whole", async () => {
-    const [held, undo] = [heldStep(), notingStep('undo')];
-    const { cyclone, db } = await bootApp({ providers: [echo, held.provider, undo.provider] });
-    const Saga = flow('saga', (w) => w.step('b', 'held', w.step('a', 'echo', 'a', { compensate: 'undo' })));
-    const Parent = flow('parent', (w) => w.child('child', Saga, 'child', { compensate: 'undo' }));
-    const run = await cyclone.submit(Parent, null);
-    await held.started();
-    const holder = await lock(db, 'cyclone_live_steps');
-    await run.cancel();
-    await untilBlocked(db, holder);
-    await holder.query(`
+  it.each(['none', 'first', 'last'])(
+    "completes a child that its parent's cancel has yet to reach, and its parent undoes it whole (flood of signals: %s)",
+    async (flood) => {
+      const [held, undo] = [heldStep(), notingStep('undo')];
+      const { cyclone, db } = await bootApp({ providers: [echo, held.provider, undo.provider] });
+      const Saga = flow('saga', (w) => w.step('b', 'held', w.step('a', 'echo', 'a', { compensate: 'undo' })));
+      const Parent = flow('parent', (w) => w.child('child', Saga, 'child', { compensate: 'undo' }));
+      const run = await cyclone.submit(Parent, null);
+      await held.started();
+      const holder = await lock(db, 'cyclone_live_steps');
+      const child = await db.query<{ id: string }>(
+        `SELECT id FROM cyclone_workflow_runs WHERE workflow = 'saga'`,
+      );
+      const signals = Array(9).fill('noise');
+      const childHolder = await lock(db, `cyclone_workflow_runs WHERE workflow = 'saga'`);
+      const cancelling = run.cancel();
+      await untilBlocked(db, childHolder);
+      if (flood === 'first') await postLargeSignals(db, child, signals);
+      await childHolder.query('COMMIT');
+      await untilBlocked(db, holder);
+      if (flood === 'last') await postLargeSignals(db, child, signals);
+      await holder.query(`
       WITH ended AS (DELETE FROM cyclone_live_steps RETURNING *), archived AS (
         INSERT INTO cyclone_finished_steps (run_id, node, item, node_id, finished_at, state, output)
         SELECT run_id, node, item, node_id, now(), 'completed', input FROM ended
@@ -219,8 +239,10 @@ describeOnServer('a last step whose outcome is committing', () => {
       INSERT INTO cyclone_inbox (run_id, event)
       SELECT run_id, json_build_object('type', 'ended', 'node', node, 'item', item, 'state', 'completed') FROM ended;
       COMMIT`);
-    expect(await run.finished()).toBe('cancelled');
-    expect(undo.inputs).toEqual([{ input: 'child', output: 'a' }]);
-    held.open();
-  });
+      await cancelling;
+      expect(await run.finished()).toBe('cancelled');
+      expect(undo.inputs).toEqual([{ input: 'child', output: 'a' }]);
+      held.open();
+    },
+  );
 });
