@@ -38,6 +38,12 @@ describeUnpooled('statements that share a round trip', () => {
     expect(await Promise.all([run(read), run(read)])).toEqual([found, found]);
   });
 
+  it('are told apart when their pieces differ but have the same lengths', async () => {
+    const run = await connect();
+    const [sum, product] = ['+', '*'].map((operator) => sql`SELECT ${3}::int ${raw(operator)} 4 AS n`);
+    expect(await run(sum!, product!, sum!)).toEqual([[{ n: 7 }], [{ n: 12 }], [{ n: 7 }]]);
+  });
+
   it('leave no snapshot behind in an open transaction', async () => {
     const [run, observe] = [await connect(), await connect()];
     const [, [backend]] = (await run(raw('BEGIN'), raw('SELECT pg_backend_pid() AS pid'))) as any;

@@ -7,6 +7,7 @@ import { NOTHING } from '../../../lib/values/payload.js';
 import { bootApp } from '../../support/app.js';
 
 const TABLE_ROWS = 600;
+const MAX_BATCH = 30;
 
 // Half a surrogate pair is stored as U+FFFD, and must not join the half in the next item.
 const awkward = fc.constantFrom('', 'NULL', '{a,"b"}', '\\', '\n', "'", '\ud83d', '\ude00');
@@ -36,8 +37,8 @@ const COLUMNS: Columns<Item> = Object.fromEntries(
 const READ_BACK = sql`a_uuid::text AS uuid, a_int AS int, a_bigint AS bigint, a_boolean AS boolean, a_text AS text,
   ${millis(raw('a_time'))} AS time, a_json::text AS json, a_jsonb::text AS jsonb, a_payload AS payload`;
 
-/** A column is sent in one way if it is the same throughout, another if it varies, and a third if it has a NULL. */
-const batches = fc.integer({ min: 1, max: 12 }).chain((length) => {
+/** How a column is sent depends on whether it has one value, few or many, and on whether it has a NULL. */
+const batches = fc.integer({ min: 1, max: MAX_BATCH }).chain((length) => {
   const column = (value: fc.Arbitrary<unknown>) =>
     fc.oneof(
       fc.option(value).map((same) => Array(length).fill(same)),
@@ -84,7 +85,7 @@ describe('a batch that is sent as one parameter a column', () => {
     const places = await session.query<{ address: Address }>(
       sql`SELECT ctid AS address FROM ${table} ORDER BY n`,
     );
-    const picks = fc.uniqueArray(fc.nat(TABLE_ROWS - 1), { minLength: 12, maxLength: 12 });
+    const picks = fc.uniqueArray(fc.nat(TABLE_ROWS - 1), { minLength: MAX_BATCH, maxLength: MAX_BATCH });
     await fc.assert(
       fc.asyncProperty(batches, picks, async (values, numbers) => {
         const items = values.map((item, index) => ({ ...item, n: numbers[index]! }));

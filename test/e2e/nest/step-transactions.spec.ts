@@ -4,7 +4,7 @@ import { expect, it, onTestFinished, vi } from 'vitest';
 import { StepTransaction } from '../../../lib/store/connection/step-transaction.js';
 import type { StepContext } from '../../../src/index.js';
 import { bootApp, handler } from '../../support/app.js';
-import { describeOnServer, isPooled, testDatabase } from '../../support/database.js';
+import { describeOnServer, describeUnpooled, isPooled, testDatabase } from '../../support/database.js';
 import { countOf } from '../../support/rows.js';
 import { gate, until } from '../../support/until.js';
 
@@ -93,6 +93,17 @@ describeOnServer('transactional steps that follow one another', () => {
 
     await until(async () => (await countOf(db, 'commits')) === BURST / 2);
     expect(await countOf(db, 'writes')).toBe(BURST / 2);
+  });
+});
+
+describeUnpooled('a connection that turns read-only between two transactional steps', () => {
+  it('costs the second no attempt', async () => {
+    // From the commit on, it behaves as a connection to a demoted primary does.
+    const demote = 'SET default_transaction_read_only = on';
+    const { burst, written } = await boot((input, { manager }) => input === 20 && manager.query(demote));
+    await burst();
+
+    expect(await written()).toHaveLength(BURST);
   });
 });
 
