@@ -267,7 +267,7 @@ CREATE TABLE cyclone_paused_queues (
 CREATE TABLE cyclone_gate_checks (
   due_at timestamptz NOT NULL,
   gates text[] COLLATE "C" NOT NULL
-) WITH (vacuum_truncate = false);
+) WITH (vacuum_truncate = false, toast.vacuum_truncate = false);
 -- A row is read once, which would not repay its compression.
 ALTER TABLE cyclone_gate_checks ALTER gates SET STORAGE EXTERNAL;
 CREATE INDEX cyclone_gate_checks_due ON cyclone_gate_checks (due_at);

@@ -69,8 +69,13 @@ export class Batcher<T extends Sized> {
     const waiting = this.#queue.push(item);
     if (this.#pressing) return;
     // After all else that is ready to run, which may add more.
-    if (waiting === FAIR_BATCH) setImmediate(() => this.#queue.length > 0 && this.#press());
+    if (waiting === FAIR_BATCH) setImmediate(() => this.hurry());
     this.#lingering ??= setTimeout(() => this.#press(), LINGER);
+  }
+
+  /** Sends what lingers. */
+  hurry(): void {
+    if (this.#queue.length > 0) this.#press();
   }
 
   /** Removes and gives all that has not been sent. */

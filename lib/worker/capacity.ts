@@ -99,7 +99,7 @@ export class Pool {
     return count < concurrency || room * 4 >= concurrency * SLOT || room * count >= FAIR_BATCH * load;
   }
 
-  /** Whether a claim might have to wait for room: for a good share of it, or for one whole slot. */
+  /** Whether a claim might have to wait for room, as it can until a good share of it and one whole slot are free. */
   get isNearlyFull(): boolean {
     return this.room + this.#asked < Math.max(this.concurrency / 4, 1) * SLOT;
   }

@@ -24,9 +24,10 @@ interface Parts {
 
 type Write = (entries: readonly Entry[]) => Promise<void>;
 
-/** Ids and keys differ most at their ends. */
 function laneOf(name: string): number {
-  return name.charCodeAt(name.length - 1) & 1;
+  let sum = 0;
+  for (let index = 0; index < name.length; index++) sum += name.charCodeAt(index);
+  return sum & 1;
 }
 
 /** Writes outcomes in batches, and keeps trying through an outage. The fence makes a second write harmless. */
@@ -65,8 +66,10 @@ export class Settler {
       const lane = bequest ? this.#budgetLanes[laneOf(step.gate ?? '')]! : this.#plain;
       // Outcomes that trickle in would each cost a statement, while steps wait for the worker's time. A suspect's
       // holds up the next suspect, and would count against it if the process crashed meanwhile.
-      if (step.pool.peek() && !step.suspect) lane.linger(entry);
-      else lane.add(entry);
+      if (step.pool.peek() && !step.suspect) return lane.linger(entry);
+      lane.add(entry);
+      this.#plain.hurry();
+      for (const other of this.#budgetLanes) other.hurry();
     }
   }
 

@@ -45,25 +45,31 @@ export function askToExamine(source: Sql): Sql {
 }
 
 /**
- * Removes due checks and gives their gates, locked, those due longest first. What is too much for one pass, or is
- * being examined by another transaction, is put back.
+ * Removes the oldest due checks, as many as one pass examines, and gives their gates, locked. A gate that another
+ * transaction is examining is put back.
  */
 export async function takeChecks(session: Session): Promise<string[]> {
   const taken = await session.query<{ gate: string }>(sql`
     WITH due AS MATERIALIZED (
-      SELECT ctid AS tid, due_at, pg_column_size(gates) AS bytes FROM ${GATE_CHECKS} WHERE due_at <= ${NOW}
-      ORDER BY due_at LIMIT ${GATES_A_PASS} FOR UPDATE SKIP LOCKED
-    ), removed AS (
-      DELETE FROM ${GATE_CHECKS} WHERE ctid = ANY (ARRAY(
-        SELECT tid FROM (SELECT tid, sum(bytes) OVER (ORDER BY due_at ROWS UNBOUNDED PRECEDING) - bytes AS ahead FROM due) d
-        WHERE ahead < ${BYTES_A_PASS}))
-      RETURNING due_at, gates
+      SELECT * FROM (
+        SELECT *, row_number() OVER front AS place, sum(pg_column_size(gates)) OVER front AS bytes FROM (
+          SELECT ctid AS tid, due_at, gates FROM ${GATE_CHECKS} WHERE due_at <= ${NOW}
+          ORDER BY due_at LIMIT ${GATES_A_PASS} FOR UPDATE SKIP LOCKED
+        ) c WINDOW front AS (ORDER BY due_at ROWS UNBOUNDED PRECEDING)
+      ) c WHERE place = 1 OR bytes <= ${BYTES_A_PASS}
     ), named AS MATERIALIZED (
-      SELECT gate, min(due_at) AS due_at, CASE WHEN row_number() OVER (ORDER BY min(due_at)) <= ${GATES_A_PASS}
-        THEN pg_try_advisory_xact_lock(${EXAMINING}, ${stripeOf(raw('gate'))}) ELSE false END AS taken
-      FROM (SELECT due_at, unnest(gates) AS gate FROM removed) g GROUP BY gate
-    ), put_back AS (${insertChecks(raw('SELECT * FROM named WHERE NOT taken'))})
-    SELECT gate FROM named WHERE taken`);
+      SELECT gate, min(place) AS place, min(due_at) AS due_at
+      FROM (SELECT place, due_at, unnest(gates) AS gate FROM due) g GROUP BY gate
+    ), fitting AS MATERIALIZED (
+      SELECT tid, place FROM due
+      WHERE (place > 1 AND place >= (SELECT place FROM named ORDER BY place OFFSET ${GATES_A_PASS} LIMIT 1)) IS NOT TRUE
+    ), removed AS (
+      DELETE FROM ${GATE_CHECKS} WHERE ctid = ANY (ARRAY(SELECT tid FROM fitting))
+    ), tried AS MATERIALIZED (
+      SELECT gate, due_at, pg_try_advisory_xact_lock(${EXAMINING}, ${stripeOf(raw('gate'))}) AS taken
+      FROM named WHERE place <= (SELECT max(place) FROM fitting)
+    ), put_back AS (${insertChecks(raw('SELECT * FROM tried WHERE NOT taken'))})
+    SELECT gate FROM tried WHERE taken`);
   return taken.map(({ gate }) => gate);
 }
 

@@ -24,7 +24,7 @@ describe('checks of more gates than one pass takes', () => {
     const passes: string[][] = [];
     for (let gates = await take(); gates.length > 0; gates = await take()) passes.push(gates);
 
-    expect(Math.max(...passes.map(({ length }) => length))).toBe(2000);
+    expect(Math.max(...passes.map(({ length }) => length))).toBeLessThanOrEqual(2000);
     const taken = passes.flatMap((gates) => gates.toSorted());
     expect(taken.toSorted()).toEqual(batches.flat().sort());
     expect(taken.map((gate) => gate[0])).toEqual(batches.flat().map((gate) => gate[0]));
