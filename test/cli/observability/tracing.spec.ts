@@ -1,4 +1,6 @@
+import { createRequire } from 'node:module';
 import { context, SpanStatusCode, trace } from '@opentelemetry/api';
+import { PgInstrumentation } from '@opentelemetry/instrumentation-pg';
 import {
   AlwaysOffSampler,
   BasicTracerProvider,
@@ -9,6 +11,7 @@ import {
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { defineStep, defineWorkflow } from '../../../src/index.js';
 import { bootApp, handler } from '../../support/app.js';
+import { until } from '../../support/until.js';
 
 const Work = defineStep<any, any>('work');
 const Child = defineWorkflow('child', (w) => w.step('inner', Work, w.input));
@@ -104,5 +107,24 @@ describe('tracing', () => {
       { status: { code: SpanStatusCode.ERROR }, attributes: { 'error.type': 'StepTimeoutError' } },
     ]);
     expect(JSON.stringify(recorded)).not.toContain('card-4242');
+  });
+
+  it("works under the driver's instrumentation, which gets its statements and none of their values", async () => {
+    const { spans } = startTracing();
+    const instrumentation = new PgInstrumentation({
+      addSqlCommenterCommentToQueries: true,
+      enhancedDatabaseReporting: true,
+    });
+    onTestFinished(() => instrumentation.disable());
+    // It patches the driver when that is next required.
+    createRequire(import.meta.url)('pg');
+    const { cyclone } = await bootApp({
+      providers: [handler(Work, (card) => card, { transactional: true })],
+    });
+    expect(await (await cyclone.enqueue(Work, 'card-4242')).result()).toBe('card-4242');
+
+    const recorded = () => JSON.stringify(spans().map(({ attributes }) => attributes));
+    await until(() => /cyclone_finished_steps[^}]*; COMMIT/.test(recorded()));
+    expect(recorded()).not.toContain('card-4242');
   });
 });
