@@ -7,6 +7,7 @@ const TOLERANCE = 1000;
 export class Clock {
   #offset = Date.now() - performance.now();
   #wallOffset = NaN;
+  #lastAskedAt = 0;
 
   now(): number {
     return Math.ceil(performance.now() + this.#offset);
@@ -19,6 +20,9 @@ export class Clock {
 
   /** The database showed `time` at some moment since `askedAt`: move by as little as that requires. */
   observe(time: number, askedAt: number): void {
+    // Replies overtake one another, and an older one would undo a jump, such as the test kit makes.
+    if (askedAt < this.#lastAskedAt) return;
+    this.#lastAskedAt = askedAt;
     const now = performance.now();
     this.#offset = Math.min(Math.max(this.#offset, time - now), time + 1 - askedAt);
     this.#wallOffset = Date.now() - now;
