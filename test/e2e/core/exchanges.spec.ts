@@ -5,11 +5,12 @@ import { raw, sql, type Sql } from '../../../lib/store/sql.js';
 import { describeUnpooled, testDatabase } from '../../support/database.js';
 
 async function connect() {
-  const client = new pg.Client((await testDatabase()).poolConfig);
+  const { poolConfig, schema } = await testDatabase();
+  const client = new pg.Client(poolConfig);
   await client.connect();
   onTestFinished(() => client.end());
   const run = (...statements: Sql[]) => runStatements(client, statements, { schema: '', prepare: true });
-  await run(raw('CREATE TEMPORARY TABLE numbers (n int)'));
+  await run(raw(`SET search_path = ${schema}; CREATE TABLE numbers (n int)`));
   return run;
 }
 
