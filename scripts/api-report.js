@@ -28,7 +28,7 @@ const config = ExtractorConfig.prepare({
     newlineKind: 'lf',
     compiler: {
       overrideTsconfig: {
-        compilerOptions: { strict: true, module: 'nodenext', target: 'es2023', types: ['node'] },
+        compilerOptions: { strict: true, module: 'nodenext', target: 'esnext', types: ['node'] },
         files: [entry],
       },
     },

@@ -2,13 +2,11 @@
 // tsc compiles, and its modules are then joined into a few files, which load much faster.
 import { execFileSync } from 'node:child_process';
 import { cpSync, rmSync, writeFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { build } from 'rolldown';
-import { entryName, entryPoints, isPackage, root } from './entry-points.js';
+import { entryName, entryPoints, isPackage, root, tsc } from './entry-points.js';
 import { buildPage } from './page.js';
 
-const tsc = createRequire(import.meta.url).resolve('typescript/bin/tsc');
 const dist = join(root, 'dist');
 const compiled = join(dist, 'compiled');
 const entries = Object.values(entryPoints).map(entryName);

@@ -22,7 +22,7 @@ export async function bundle(file, { built = false } = {}) {
     input,
     platform: 'node',
     tsconfig: join(root, 'tsconfig.json'),
-    transform: { target: 'node20' },
+    transform: { target: 'node26' },
     plugins: [pagePlugin, { name: 'run-from-source', resolveId, transform: keepLocation }],
   });
   const { output } = await build.generate({ codeSplitting: false, keepNames: true });

@@ -3,6 +3,9 @@ import { isAbsolute, join, relative } from 'node:path';
 
 export const root = join(import.meta.dirname, '..');
 
+/** The compiler, for `node` to run. */
+export const tsc = join(root, 'node_modules/typescript/bin/tsc');
+
 /** @type {Record<string, [string]>} */
 const paths = JSON.parse(readFileSync(join(root, 'tsconfig.json'), 'utf8')).compilerOptions.paths;
 

@@ -27,12 +27,10 @@ export class TransactionWatcher {
 
   /** Resolves when the transaction has ended, either way. */
   watch(transactionId: string, news: News): Promise<void> {
-    let watched = this.#watched.get(transactionId);
-    if (!watched) {
-      let resolve!: () => void;
-      const ended = new Promise<void>((done) => (resolve = done));
-      this.#watched.set(transactionId, (watched = { news: [], ended, resolve }));
-    }
+    const watched = this.#watched.getOrInsertComputed(transactionId, () => {
+      const { promise: ended, resolve } = Promise.withResolvers<void>();
+      return { news: [], ended, resolve };
+    });
     watched.news.push(news);
     this.#interval = FIRST_LOOK;
     this.#loop.wake(FIRST_LOOK);

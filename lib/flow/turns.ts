@@ -20,8 +20,7 @@ export class Turns {
   take(names: Iterable<unknown>): Turn {
     const own = new Set(names);
     const earlier = new Set<Promise<void>>();
-    let resolve!: () => void;
-    const ended = new Promise<void>((done) => (resolve = done));
+    const { promise: ended, resolve } = Promise.withResolvers<void>();
     for (const name of own) {
       const last = this.#last.get(name);
       if (last) earlier.add(last);

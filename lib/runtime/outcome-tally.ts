@@ -5,9 +5,7 @@ export class OutcomeTally {
   readonly byQueue = new Map<string, OutcomeCounts>();
 
   of(queue: string): OutcomeCounts {
-    let counts = this.byQueue.get(queue);
-    if (!counts) this.byQueue.set(queue, (counts = { completed: 0, retried: 0, discarded: 0 }));
-    return counts;
+    return this.byQueue.getOrInsertComputed(queue, () => ({ completed: 0, retried: 0, discarded: 0 }));
   }
 
   add(other: OutcomeTally): void {

@@ -1,45 +1,31 @@
-import { randomUUID } from 'node:crypto';
 import { InvalidArgumentError } from './errors.js';
 import { messageOf } from './text.js';
 
-/** Fewer digits always fit a number. */
+/** Fewer digits always fit a number, and need no reviver, which is slow. */
 const LONG_DIGITS = /\d{16}/;
-/** An escape, a quote or a number. Matching whole strings instead would overflow the stack on large ones. */
-const TOKEN = /\\.|"|-?\d[\d.eE+-]*/g;
 /** Some exporters write a whole number with a point. */
 const INTEGER = /^(-?\d+)(?:\.0+)?$/;
 const RULES = 'JSON has no comments, trailing commas or NaN, and its text goes in double quotes.';
 
 /** Parses JSON that starts on `firstLine` of `source`. An integer too large for a number becomes a bigint. */
 export function parseJson(text: string, source: string, firstLine = 1): unknown {
-  let value: unknown;
   try {
-    value = JSON.parse(text);
+    return JSON.parse(text, LONG_DIGITS.test(text) ? keepDigits : undefined);
   } catch (error) {
     const reason = messageOf(error).replace(/( in JSON)? at position .*|, (\.\.\.)?".*/s, '');
     throw new InvalidArgumentError(
       `${source}, line ${firstLine + linesBeforeFault(text)}, is not valid JSON: ${reason}. ${RULES}`,
     );
   }
-  return LONG_DIGITS.test(text) ? parseExactly(text) : value;
 }
 
 export function isJson(text: string): boolean {
   return faultIn(text) === undefined;
 }
 
-/** Node 20 does not show a reviver the source text, so large integers pass through it as marked strings. */
-function parseExactly(json: string): unknown {
-  const mark = randomUUID();
-  let inString = false;
-  const marked = json.replace(TOKEN, (token) => {
-    if (token === '"') inString = !inString;
-    const digits = inString ? undefined : INTEGER.exec(token)?.[1];
-    return digits && !Number.isSafeInteger(Number(digits)) ? `"${mark}${digits}"` : token;
-  });
-  return JSON.parse(marked, (_, value: unknown) =>
-    typeof value === 'string' && value.startsWith(mark) ? BigInt(value.slice(mark.length)) : value,
-  );
+function keepDigits(_key: string, value: unknown, { source = '' }: { source?: string }): unknown {
+  const digits = Number.isSafeInteger(value) ? undefined : INTEGER.exec(source)?.[1];
+  return digits ? BigInt(digits) : value;
 }
 
 /** The parser gives no position for an unexpected token, so this finds the fewest lines that hold the fault. */

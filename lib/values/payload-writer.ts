@@ -26,6 +26,9 @@ export function whyNotData(value: object): string | undefined {
   if (ArrayBuffer.isView(value) || types.isAnyArrayBuffer(value)) {
     return `is binary data (a Buffer or ${type}). Pass it as base64 text, or keep it elsewhere and pass its id.`;
   }
+  if (JSON.isRawJSON(value)) return 'is raw JSON. Pass the value itself, and a large integer as a bigint.';
+  if (type.startsWith('Temporal.'))
+    return `is a ${type}. Pass its toString(), and read that with ${type}.from().`;
   if (type !== 'Object') return `is of type ${type}. ${REMEDIES[type] ?? 'Pass its data as a plain object.'}`;
   if (Object.keys(value).length === 0 && hidesData(value)) {
     return 'keeps its data in private fields, getters or toJSON. Pass that data as a plain object.';

@@ -96,5 +96,6 @@ function spendOnPlain(value: unknown, depth: number, budget: number): number {
 /** True of object literals from any realm. */
 function isPlainObject(value: object): boolean {
   const prototype: unknown = Object.getPrototypeOf(value);
-  return prototype === Object.prototype || prototype === null || Object.getPrototypeOf(prototype) === null;
+  if (prototype === null) return !JSON.isRawJSON(value);
+  return prototype === Object.prototype || Object.getPrototypeOf(prototype) === null;
 }

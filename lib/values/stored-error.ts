@@ -1,4 +1,4 @@
-import { inspect, types } from 'node:util';
+import { inspect } from 'node:util';
 import { toStorableText } from './text.js';
 
 /** What is kept of a thrown value. */
@@ -40,7 +40,7 @@ function messageOf(thrown: unknown): string {
   if (typeof message === 'string') return message;
   try {
     // Shallow, because a thrown response holds its request's headers further down.
-    return inspect(types.isNativeError(thrown) ? message : thrown, {
+    return inspect(Error.isError(thrown) ? message : thrown, {
       depth: 0,
       breakLength: Infinity,
       maxArrayLength: 10,

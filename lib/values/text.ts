@@ -1,5 +1,3 @@
-/// <reference lib="es2024.string" />
-
 const SHOWN_LENGTH = 60;
 const IDENTIFIER = /^[A-Za-z_$][\w$]*$/;
 

@@ -3,6 +3,7 @@ const SECOND = 1000;
 const PROBE_INTERVAL = 6 * 86_400_000;
 const OFFSET = /GMT([+-])(\d+):(\d+)(?::(\d+))?/;
 
+/** Temporal would find the shifts itself, but some builds of Node, such as Homebrew's, leave it out. */
 const formats = new Map<string, Intl.DateTimeFormat>();
 
 /** How many milliseconds a zone's clocks are ahead of UTC at an instant. Throws for an unknown zone. */

@@ -19,8 +19,6 @@ const logger: EngineLogger = {
 export async function withEngine<T>(command: Command, use: (engine: Engine) => Promise<T>): Promise<T> {
   const options = command.optsWithGlobals<GlobalOptions>();
   const database = databaseUrl(options);
-  // Node 20 has no `navigator`, and pg would load all of `fetch` to find out whether this is Cloudflare.
-  (globalThis as { navigator?: object }).navigator ??= { userAgent: 'Node.js' };
   const { Engine } = await import('../../lib/engine.js');
   const engine = new Engine({ database, schema: options.schema, worker: false, migrate: false, logger });
   try {

@@ -1,10 +1,10 @@
 #!/usr/bin/env node
-import module from 'node:module';
+import { enableCompileCache } from 'node:module';
 import { reportFailure } from './exit.js';
 import { ignoreClosedPipes } from './output.js';
 import { createProgram } from './program.js';
 
-// From Node 22.8, later commands load the engine and the driver without compiling them.
-(module as { enableCompileCache?: () => unknown }).enableCompileCache?.();
+// Later commands load the engine and the driver without compiling them.
+enableCompileCache();
 ignoreClosedPipes();
 createProgram().parseAsync().catch(reportFailure);

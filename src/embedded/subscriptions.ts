@@ -16,8 +16,7 @@ export class Subscriptions {
   /** Takes note of each LISTEN and UNLISTEN that a request carried out. */
   record(subscriber: Subscriber, request: Buffer[], reply: Buffer[]): void {
     if (!reply.some((message) => commandOf(message).endsWith('LISTEN'))) return;
-    const channels = this.channels.get(subscriber) ?? new Set();
-    this.channels.set(subscriber, channels);
+    const channels = this.channels.getOrInsert(subscriber, new Set());
     for (const [, un, quoted, bare = ''] of request.map(sqlOf).join(';').matchAll(LISTEN_STATEMENT)) {
       const channel = quoted?.replaceAll('""', '"') ?? bare.toLowerCase();
       if (!un) channels.add(channel);

@@ -5,9 +5,7 @@ const COPIES = Symbol.for('nestjs-cyclone.class-copies');
 function copiesOf(name: string): Set<Type> {
   const shared = globalThis as { [COPIES]?: Map<string, Set<Type>> };
   const byName = (shared[COPIES] ??= new Map<string, Set<Type>>());
-  const copies = byName.get(name) ?? new Set<Type>();
-  byName.set(name, copies);
-  return copies;
+  return byName.getOrInsert(name, new Set());
 }
 
 /** Announces this build's copy of a class that users inject, since the ESM and CommonJS builds each have one. */

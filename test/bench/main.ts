@@ -25,7 +25,6 @@ try {
 }
 
 async function benchmark(options: Options): Promise<void> {
-  requireNode();
   if (options.engines.includes('bullmq-redis') && !hasRedis()) {
     console.error('redis-server is not installed, so BullMQ on Redis is left out.');
     options.engines = options.engines.filter((engine) => engine !== 'bullmq-redis');
@@ -72,11 +71,4 @@ async function measure(laboratory: Laboratory, workload: Workload, options: Opti
     }
   }
   return row;
-}
-
-function requireNode(): void {
-  if (process.versions.node.localeCompare('22.18.0', 'en', { numeric: true }) >= 0) return;
-  throw new Error(
-    `The peers in the benchmark need Node 22.18 or later, and this is ${process.versions.node}.`,
-  );
 }

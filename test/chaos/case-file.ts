@@ -1,17 +1,6 @@
 import type { Evidence, RunRow, StepRow } from './evidence.js';
 import { stepKey, type Effect, type Entry } from './journal.js';
 
-export function groupBy<T, Key>(items: Iterable<T>, keyOf: (item: T) => Key): Map<Key, T[]> {
-  const groups = new Map<Key, T[]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    const group = groups.get(key);
-    if (group) group.push(item);
-    else groups.set(key, [item]);
-  }
-  return groups;
-}
-
 export const keyOf = (step: StepRow) => stepKey(step.runId, step.nodeId, step.item, step.kind);
 
 /** The evidence, indexed. */
@@ -24,12 +13,12 @@ export class CaseFile {
   private readonly stepsByRun: Map<string, StepRow[]>;
 
   constructor(readonly evidence: Evidence) {
-    this.entriesByType = groupBy(evidence.entries, ({ type }) => type);
+    this.entriesByType = Map.groupBy(evidence.entries, ({ type }) => type);
     this.runs = new Map(evidence.runs.map((run) => [run.id, run]));
     this.effects = new Map(this.entries('effect').map((effect) => [effect.id, effect]));
-    this.runsByName = groupBy(evidence.runs, ({ name }) => name);
-    this.runsByToken = groupBy(evidence.runs, ({ input }) => input?.token);
-    this.stepsByRun = groupBy(evidence.steps, ({ runId }) => runId);
+    this.runsByName = Map.groupBy(evidence.runs, ({ name }) => name);
+    this.runsByToken = Map.groupBy(evidence.runs, ({ input }) => input?.token);
+    this.stepsByRun = Map.groupBy(evidence.steps, ({ runId }) => runId);
   }
 
   entries<Type extends Entry['type']>(type: Type) {

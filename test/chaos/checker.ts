@@ -1,4 +1,4 @@
-import { CaseFile, groupBy, keyOf } from './case-file.js';
+import { CaseFile, keyOf } from './case-file.js';
 import type { Evidence, RunRow } from './evidence.js';
 import { RULES } from './rules.js';
 
@@ -42,7 +42,7 @@ const CHECKS = {
   },
 
   *'a step has one outcome, from a call of its handler'(file) {
-    for (const [key, [step, second]] of groupBy(file.evidence.steps, keyOf)) {
+    for (const [key, [step, second]] of Map.groupBy(file.evidence.steps, keyOf)) {
       if (second) yield `step ${key} has two rows`;
       else if (step!.state === 'completed')
         yield file.effects.get(step!.output?.by)?.step === key || `no call of ${key} gave its output`;
@@ -51,7 +51,7 @@ const CHECKS = {
 
   *'a handler runs only under a lease of its own'(file) {
     const leases = new Map(file.evidence.steps.map((step) => [keyOf(step), step.leases]));
-    for (const [key, { length }] of groupBy(file.effects.values(), ({ step }) => step))
+    for (const [key, { length }] of Map.groupBy(file.effects.values(), ({ step }) => step))
       yield length <= (leases.get(key) ?? 0) || `${key} ran ${length} times on ${leases.get(key)} leases`;
   },
 
@@ -73,7 +73,7 @@ const CHECKS = {
   },
 
   *'a completed workflow ran every node that it should'(file) {
-    const children = groupBy(file.named('shipping'), ({ parent }) => parent);
+    const children = Map.groupBy(file.named('shipping'), ({ parent }) => parent);
     for (const { id, state, input } of file.named('fulfilment')) {
       if (state !== 'completed') continue;
       const steps = [{ id }, ...(children.get(id) ?? [])].flatMap((run) => file.completedSteps(run.id));
@@ -95,7 +95,7 @@ const CHECKS = {
     // A call that failed in doubt may land after a later one.
     const acknowledged = new Set(file.entries('acknowledged').map(({ token }) => token));
     const call = ({ input }: RunRow) => Number(input.token.split('#')[1]);
-    for (const [key, runs] of groupBy(file.named('ordered'), ({ input }) => input.key)) {
+    for (const [key, runs] of Map.groupBy(file.named('ordered'), ({ input }) => input.key)) {
       const calls = runs
         .filter(({ input }) => acknowledged.has(input.token))
         .sort((a, b) => call(a) - call(b) || a.input.index - b.input.index)
@@ -122,7 +122,7 @@ const CHECKS = {
   },
 
   *'an idempotency key makes one run'(file) {
-    for (const [key, { length }] of groupBy(file.named('once'), ({ input }) => input.key))
+    for (const [key, { length }] of Map.groupBy(file.named('once'), ({ input }) => input.key))
       yield length === 1 || `${key} made ${length} runs`;
   },
 
@@ -136,7 +136,7 @@ const CHECKS = {
   },
 
   *"a transfer's writes happen exactly once"(file) {
-    const ledger = groupBy(file.evidence.ledger, ({ runId }) => runId);
+    const ledger = Map.groupBy(file.evidence.ledger, ({ runId }) => runId);
     const kindsOf = (rows: { kind: string }[] = []) => String(rows.map(({ kind }) => kind).sort());
     for (const { id, state } of file.named('transfer')) {
       const written = kindsOf(ledger.get(id));
@@ -160,7 +160,7 @@ const CHECKS = {
 } satisfies Record<string, Check>;
 
 function* atMostAtOnce(file: CaseFile, name: string, limit: number): Iterable<true | string> {
-  for (const [key, runs] of groupBy(file.named(name), ({ input }) => input.key)) {
+  for (const [key, runs] of Map.groupBy(file.named(name), ({ input }) => input.key)) {
     let ends: number[] = [];
     for (const call of runs.flatMap((run) => file.winner(run) ?? []).sort((a, b) => a.start - b.start)) {
       ends = [...ends.filter((end) => end > call.start), call.end];

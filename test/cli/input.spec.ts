@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { toJson } from '../../lib/values/display.js';
 import { parseJson } from '../../lib/values/json-input.js';
@@ -23,9 +23,9 @@ describe('JSON', () => {
     });
   });
 
-  it('reads back what it prints', () => {
+  it('reads back what it prints', async () => {
     const leaf = fc.oneof(fc.string({ unit: 'binary' }), fc.integer(), fc.bigInt(2n ** 53n, 2n ** 200n));
-    fc.assert(
+    await fc.assert(
       fc.property(fc.dictionary(fc.string(), fc.array(leaf), { noNullPrototype: true }), (value) => {
         expect(parseJson(toJson(value), 'x')).toEqual(value);
       }),

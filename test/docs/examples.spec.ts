@@ -1,42 +1,42 @@
+import { spawnSync } from 'node:child_process';
+import { mkdirSync, mkdtempDisposableSync, writeFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
-import ts from 'typescript';
 import { expect, it } from 'vitest';
-import { root } from '../../scripts/entry-points.js';
+import { root, tsc } from '../../scripts/entry-points.js';
 import { pages } from './pages.js';
 
-/** Each example is a module beside its page, padded so that errors have the page's line numbers. */
+/** Each is padded, so that errors have its page's line numbers. */
 const examples = pages.flatMap(({ path, text, tokens }) =>
   tokens
     .filter((token) => token.type === 'code')
     .filter(({ lang }) => lang === 'ts' || lang === 'typescript')
-    .map((block, index): [string, string] => {
+    .map((block) => {
       const fenceLine = text.slice(0, text.indexOf(block.raw)).split('\n').length;
-      return [`${path}.${index}.ts`, '\n'.repeat(fenceLine) + block.text];
+      return { page: relative(root, path), code: '\n'.repeat(fenceLine) + block.text };
     }),
 );
 
-/** Compiles the modules together with the repository's settings, and gives their errors. */
-function compile(modules: Map<string, string>) {
-  const { config } = ts.readConfigFile(join(root, 'tsconfig.json'), (path) => ts.sys.readFile(path));
-  const { options } = ts.parseJsonConfigFileContent(config, ts.sys, root);
-  const host = ts.createCompilerHost(options);
-  host.readFile = (path) => modules.get(path) ?? ts.sys.readFile(path);
-  const program = ts.createProgram([...modules.keys()], options, host);
+/** Compiles each as a module of its own, with the repository's settings and packages, and gives their errors. */
+function compile(modules: typeof examples) {
+  const scratch = join(root, '.cyclone');
+  mkdirSync(scratch, { recursive: true });
+  using folder = mkdtempDisposableSync(join(scratch, 'examples-'));
+  modules.forEach(({ code }, index) => writeFileSync(join(folder.path, `${index}.ts`), code));
+  const config = { extends: join(root, 'tsconfig.json'), include: ['.'] };
+  writeFileSync(join(folder.path, 'tsconfig.json'), JSON.stringify(config));
 
-  return [...modules.keys()].flatMap((path) => {
-    const file = program.getSourceFile(path)!;
-    const page = relative(root, path).replace(/\.\d+\.ts$/, '');
-    return [...program.getSyntacticDiagnostics(file), ...program.getSemanticDiagnostics(file)].map(
-      ({ start = 0, messageText }) =>
-        `${page}:${file.getLineAndCharacterOfPosition(start).line + 1} ${ts.flattenDiagnosticMessageText(messageText, '\n')}`,
-    );
-  });
+  const { stdout } = spawnSync(process.execPath, [tsc], { cwd: folder.path, encoding: 'utf8' });
+  return stdout
+    .replace(/^(\d+)\.ts\((\d+),\d+\): error \w+:/gm, (_, index, line) => `${modules[index]!.page}:${line}`)
+    .trim()
+    .split('\n');
 }
 
-it('compiles every TypeScript example in the docs, and refuses a wrong one', { timeout: 180_000 }, () => {
-  const wrong = `import { defineStep } from 'nestjs-cyclone';\ndefineStep(42);`;
-  const errors = compile(new Map([...examples, [join(root, 'wrong.md.0.ts'), wrong]]));
+it('compiles every TypeScript example in the docs, and refuses a wrong one', () => {
+  const wrong = { page: 'wrong.md', code: `import { defineStep } from 'nestjs-cyclone';\ndefineStep(42);` };
 
   expect(examples).not.toEqual([]);
-  expect(errors).toEqual([expect.stringMatching(/^wrong\.md:2 Argument of type 'number'/)]);
+  expect(compile([...examples, wrong])).toEqual([
+    expect.stringMatching(/^wrong\.md:2 Argument of type 'number'/),
+  ]);
 });

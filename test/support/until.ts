@@ -30,7 +30,6 @@ export interface Gate {
 
 /** Holds a handler at `await opened` until the test calls `open()`. */
 export function gate(): Gate {
-  let open!: () => void;
-  const opened = new Promise<void>((resolve) => (open = resolve));
+  const { promise: opened, resolve: open } = Promise.withResolvers<void>();
   return { open, opened };
 }

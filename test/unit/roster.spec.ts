@@ -1,10 +1,10 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { NO_PLACE, Roster } from '../../lib/worker/roster.js';
 
-it('a roster holds what a Set would', () => {
+it('a roster holds what a Set would', async () => {
   const moves = fc.array(fc.tuple(fc.nat(7), fc.boolean()), { maxLength: 60, size: 'max' });
-  fc.assert(
+  await fc.assert(
     fc.property(moves, (sequence) => {
       const members = Array.from({ length: 8 }, (_, id) => ({ id, place: NO_PLACE }));
       const roster = new Roster<(typeof members)[number]>();

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { planSlots } from '../../lib/schedules/slots.js';
 
@@ -14,8 +14,8 @@ const situations = fc.record({
   maxSlots: fc.integer({ min: 1, max: 40 }),
 });
 
-it('fires or records each slot that the cursor passes, once, and never one in the future', () => {
-  fc.assert(
+it('fires or records each slot that the cursor passes, once, and never one in the future', async () => {
+  await fc.assert(
     fc.property(situations, ({ overlap, missed, now, lateness, busy, maxSlots }) => {
       const onTimeFrom = now - lateness;
       const schedule = { cron: '* * * * *', timezone: 'UTC', overlap, missed, nextFireAt: START };

@@ -54,7 +54,7 @@ export class RunPoller<L extends Listener> {
     if (this.#closed) return listener.reject(new ClientClosedError());
     // The first run is about to be read, so a poll would add nothing.
     if (when === 'now' && this.size === 0) this.#pollAt = performance.now() + this.polling.interval;
-    this.#listeners.set(id, (this.#listeners.get(id) ?? new Set<L>()).add(listener));
+    this.#listeners.getOrInsert(id, new Set()).add(listener);
     if (when === 'now') this.#urgent.add(id);
     this.runtime.hints.listen();
     this.#loop.wake(when === 'now' ? 0 : this.#pollAt - performance.now());

@@ -91,7 +91,7 @@ async function checkQueues({ registry, settings }: Runtime, session: Session): P
 /** The workflows and schedules of this build that make work of each kind. */
 function usersByKind(registry: Registry): Map<string, string[]> {
   const users = new Map<string, string[]>();
-  const add = (kind: string, user: string): unknown => users.set(kind, [...(users.get(kind) ?? []), user]);
+  const add = (kind: string, user: string): unknown => users.getOrInsert(kind, []).push(user);
   for (const { graph } of registry.compileAll())
     for (const kind of graph.kinds) add(kind, `workflow "${graph.name}"`);
   for (const { kind, name } of declaredSchedules(registry))

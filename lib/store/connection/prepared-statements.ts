@@ -21,8 +21,7 @@ let uses = 0;
 
 /** A statement's place on a connection. On a full connection it replaces the one that has gone unused longest. */
 export function preparedOn(client: ClientBase, text: string): Prepared {
-  let statements = connections.get(client);
-  if (!statements) connections.set(client, (statements = new Map()));
+  const statements = connections.getOrInsertComputed(client, () => new Map());
   let prepared = statements.get(text);
   if (!prepared) {
     if (statements.size >= MAX_PREPARED) dropStalest(client as Client, statements);

@@ -35,7 +35,7 @@ export async function takeMessages(session: Session, runIds: readonly string[]):
   const messages: Messages = { taken: new Map(), backlogs: new Map() };
   for (const { runId, events, page } of found) {
     if (events) messages.taken.set(runId, events);
-    else messages.backlogs.set(runId, [...(messages.backlogs.get(runId) ?? []), page]);
+    else messages.backlogs.getOrInsert(runId, []).push(page);
   }
   return messages;
 }

@@ -47,7 +47,7 @@ function fieldsByKind(pairs: readonly string[]): Record<string, string[]> {
     const [, kind, field] = /^(.+):(.+)$/.exec(pair) ?? [];
     if (!kind || !field)
       throw new InvalidArgumentError(`--dropped-field takes kind:field, but got ${show(pair)}.`);
-    fields.set(kind, [...(fields.get(kind) ?? []), field]);
+    fields.getOrInsert(kind, []).push(field);
   }
   return Object.fromEntries(fields);
 }

@@ -10,8 +10,8 @@ let recipe: typeof import('./prometheus.recipe.js');
 
 beforeAll(async () => {
   port = await freePort();
-  vi.stubEnv('OTEL_EXPORTER_PROMETHEUS_HOST', '127.0.0.1');
-  vi.stubEnv('OTEL_EXPORTER_PROMETHEUS_PORT', String(port));
+  vi.stubEnv('METRICS_HOST', '127.0.0.1');
+  vi.stubEnv('METRICS_PORT', String(port));
   recipe = await import('./prometheus.recipe.js');
 });
 

@@ -1,13 +1,13 @@
 import { createRequire } from 'node:module';
 import { context, SpanStatusCode, trace } from '@opentelemetry/api';
+import { AsyncLocalStorageContextManager } from '@opentelemetry/context-async-hooks';
 import { PgInstrumentation } from '@opentelemetry/instrumentation-pg';
 import {
   AlwaysOffSampler,
-  BasicTracerProvider,
   InMemorySpanExporter,
-  NodeTracerProvider,
   SimpleSpanProcessor,
-} from '@opentelemetry/sdk-trace-node';
+  TracerProvider,
+} from '@opentelemetry/sdk-trace';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { defineStep, defineWorkflow } from '../../../src/index.js';
 import { bootApp, handler } from '../../support/app.js';
@@ -24,8 +24,9 @@ const echo = handler(Work, (input) => input);
 
 function startTracing() {
   const exporter = new InMemorySpanExporter();
-  const provider = new NodeTracerProvider({ spanProcessors: [new SimpleSpanProcessor(exporter)] });
-  provider.register({ propagator: null });
+  const provider = new TracerProvider({ spanProcessors: [new SimpleSpanProcessor({ exporter })] });
+  trace.setGlobalTracerProvider(provider);
+  context.setGlobalContextManager(new AsyncLocalStorageContextManager());
   onTestFinished(() => {
     trace.disable();
     context.disable();
@@ -80,7 +81,7 @@ describe('tracing', () => {
   it('follows the decision not to sample', async () => {
     const { spans } = startTracing();
     const { cyclone } = await bootApp({ providers: [echo] });
-    const request = new BasicTracerProvider({ sampler: new AlwaysOffSampler() })
+    const request = new TracerProvider({ sampler: new AlwaysOffSampler() })
       .getTracer('app')
       .startSpan('request');
     const run = await context.with(trace.setSpan(context.active(), request), () => cyclone.enqueue(Work, 1));

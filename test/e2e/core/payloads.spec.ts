@@ -1,11 +1,11 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { bootApp, handler } from '../../support/app.js';
 import { countOf } from '../../support/rows.js';
 import { storable } from '../../unit/values/storable.js';
 import { echo, flow, stepsOf } from './helpers.js';
 
-const values = fc.sample(storable, { seed: 11, numRuns: 300 });
+const values = await fc.sample(storable, { seed: 11, numRuns: 300 });
 
 it('gives back what went in, through jsonb, as a job', async () => {
   const { cyclone } = await bootApp({ providers: [echo], worker: { autoStart: false } });

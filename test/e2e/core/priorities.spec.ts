@@ -1,11 +1,11 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { bootApp, handler } from '../../support/app.js';
 import { gate, until } from '../../support/until.js';
 
 const KINDS = ['a', 'b', 'c'];
 const job = fc.record({ kind: fc.constantFrom(...KINDS), priority: fc.integer({ min: -20, max: 20 }) });
-const backlogs = fc.sample(fc.array(job, { minLength: 40, maxLength: 80 }), { seed: 7, numRuns: 4 });
+const backlogs = await fc.sample(fc.array(job, { minLength: 40, maxLength: 80 }), { seed: 7, numRuns: 4 });
 
 describe('kinds that share a queue, each with many priorities', () => {
   it.each(backlogs.map((jobs) => ({ jobs })))('run in order, waiting for no poll (%#)', async ({ jobs }) => {

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import type { Address } from '../../../lib/store/addresses.js';
 import { Addressed, rows, type Columns } from '../../../lib/store/rows.js';
@@ -67,7 +67,7 @@ describe('a batch that is sent as one parameter a column', () => {
   it('comes back as it was, in order', async () => {
     const { engine } = await bootApp();
     await fc.assert(
-      fc.asyncProperty(batches, async (items) => {
+      fc.property(batches, async (items) => {
         const found = await engine.runtime.db.query(
           sql`SELECT ordinal, ${READ_BACK} FROM (${rows(items, COLUMNS)}) v`,
         );
@@ -87,7 +87,7 @@ describe('a batch that is sent as one parameter a column', () => {
     );
     const picks = fc.uniqueArray(fc.nat(TABLE_ROWS - 1), { minLength: MAX_BATCH, maxLength: MAX_BATCH });
     await fc.assert(
-      fc.asyncProperty(batches, picks, async (values, numbers) => {
+      fc.property(batches, picks, async (values, numbers) => {
         const items = values.map((item, index) => ({ ...item, n: numbers[index]! }));
         const addressed = new Addressed(items, ({ n }) => places[n]!.address);
         const found = await session.query(sql`

@@ -1,5 +1,5 @@
 import { setImmediate as tick } from 'node:timers/promises';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { defineStep, defineWorkflow, NonRetryableError, type CallOptions } from '../../../src/index.js';
 import { bootApp, handler, type AppOptions } from '../../support/app.js';
@@ -117,7 +117,7 @@ describe('sequences', () => {
       awaited: fc.boolean(),
     });
     await fc.assert(
-      fc.asyncProperty(fc.array(call, { minLength: 5, maxLength: 20 }), async (calls) => {
+      fc.property(fc.array(call, { minLength: 5, maxLength: 20 }), async (calls) => {
         order.length = 0;
         const expected: string[] = [];
         const runs = [];

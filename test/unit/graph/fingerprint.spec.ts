@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { fromAll, join, oneOf } from '../../../lib/graph/reference.js';
 import { defineWorkflow } from '../../../lib/graph/workflow.js';
@@ -78,7 +78,7 @@ describe('def_version', () => {
     expect(ending(after).hash).not.toBe(ending(before).hash);
   });
 
-  it('ignores the order in which nodes are declared', () => {
+  it('ignores the order in which nodes are declared', async () => {
     const ids = [0, 1, 2, 3, 4, 5];
     const edges = fc.tuple(...ids.map((id) => fc.shuffledSubarray(ids.slice(0, id))));
     const versionOf = (sources: number[][], order: number[]) =>
@@ -89,7 +89,7 @@ describe('def_version', () => {
         order.forEach(declare);
         return nodes[5];
       }).defVersion;
-    fc.assert(
+    await fc.assert(
       fc.property(
         edges,
         fc.shuffledSubarray(ids, { minLength: 6 }),

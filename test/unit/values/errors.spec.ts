@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { describe, expect, it, vi } from 'vitest';
 import * as errors from '../../../lib/values/errors.js';
 import { RetryAfterError } from '../../../lib/values/retry-after.error.js';
@@ -74,11 +74,11 @@ describe('a stored error', () => {
     );
   });
 
-  it('can be made of anything', () => {
+  it('can be made of anything', async () => {
     const { proxy, revoke } = Proxy.revocable({}, {});
     revoke();
     expect(toStoredError(proxy).name).toBe('Error');
-    fc.assert(
+    await fc.assert(
       fc.property(fc.anything({ withBigInt: true, withMap: true, withNullPrototype: true }), (thrown) =>
         isStorableText(toStoredError(thrown).message),
       ),

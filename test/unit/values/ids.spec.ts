@@ -1,12 +1,12 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { IdSource, timeOfId } from '../../../lib/values/ids.js';
 
 const VERSION_7 = /^[\da-f]{8}-[\da-f]{4}-7[\da-f]{3}-[89ab][\da-f]{3}-[\da-f]{12}$/;
 
-it('makes version 7 ids that rise, however the clock moves', () => {
+it('makes version 7 ids that rise, however the clock moves', async () => {
   const times = fc.array(fc.integer({ min: 1, max: 2 ** 42 }), { minLength: 1 });
-  fc.assert(
+  await fc.assert(
     fc.property(times, (readings) => {
       const source = new IdSource();
       const ids = readings.map((now) => source.next(now));

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { runInNewContext } from 'node:vm';
 import { describe, expect, it } from 'vitest';
 import { PayloadError } from '../../../lib/values/errors.js';
@@ -21,8 +21,8 @@ function rewritten(json: string) {
 const nested = (depth: number): unknown => (depth === 0 ? 1 : [nested(depth - 1)]);
 
 describe('payloads', () => {
-  it('come out equal to what went in, however the JSON is reordered and spaced', () => {
-    fc.assert(
+  it('come out equal to what went in, however the JSON is reordered and spaced', async () => {
+    await fc.assert(
       fc.property(storable, (value) => {
         expect(decode(rewritten(encode(value)))).toStrictEqual(value);
       }),
@@ -30,8 +30,8 @@ describe('payloads', () => {
     );
   });
 
-  it('compose by concatenation', () => {
-    fc.assert(
+  it('compose by concatenation', async () => {
+    await fc.assert(
       fc.property(storable, storable, (a, b) => {
         expect(decode(`{"pair":[${encode(a)},${encode(b)}]}`)).toStrictEqual({ pair: [a, b] });
       }),
@@ -39,8 +39,8 @@ describe('payloads', () => {
     );
   });
 
-  it('have one canonical text whatever the order of keys', () => {
-    fc.assert(
+  it('have one canonical text whatever the order of keys', async () => {
+    await fc.assert(
       fc.property(storable, (value) => {
         expect(canonical(decode(rewritten(encode(value))))).toBe(canonical(value));
       }),
@@ -107,6 +107,7 @@ describe('payloads', () => {
       'an Error': new Error('a'),
       'a Promise': Promise.resolve(),
       'a URL': new URL('https://example.com'),
+      'raw JSON': JSON.rawJSON('12345678901234567890'),
       'a boxed number': Object(1),
       'private fields': new Secret(),
       'only toJSON': new Opaque(),
@@ -135,8 +136,8 @@ describe('payloads', () => {
     expect(() => encode(nested(201))).toThrow(/nesting limit of 200/);
   });
 
-  it('are limited in bytes, exactly', () => {
-    fc.assert(
+  it('are limited in bytes, exactly', async () => {
+    await fc.assert(
       fc.property(
         storable.filter((value) => value !== undefined),
         (value) => {
