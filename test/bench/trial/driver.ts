@@ -122,6 +122,8 @@ export class Driver {
       return runs < count ? run(count - runs) : finishedAt;
     };
     await run(warmUpFor(this.trial.size));
+    // With no statistics, pg-boss's flows get a plan that is many times slower.
+    await this.subject.sql.query('ANALYZE');
     return this.timed(() => run(this.trial.size));
   }
 
